@@ -1,0 +1,54 @@
+"""Small operations whose values and gradients stay finite at zero."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+# GPUs and TPUs round float32 matmuls to fewer bits unless told otherwise.
+EXACT = jax.lax.Precision.HIGHEST
+
+
+def safe_sqrt(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """Square root, with value and gradient zero for `x <= 0`."""
+    empty = x <= 0
+    return jnp.where(empty, 0, jnp.sqrt(jnp.where(empty, 1, x)))
+
+
+def safe_divide(top: Float[Array, "..."], bottom: Float[Array, "..."]) -> Float[Array, "..."]:
+    """`top / bottom`, or zero where `bottom` is zero."""
+    empty = bottom == 0
+    return jnp.where(empty, 0, top / jnp.where(empty, 1, bottom))
+
+
+def safe_angle(y: Float[Array, "*shape"], x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """`arctan2(y, x)`, with value and gradient zero at the origin."""
+    empty = x * x + y * y == 0
+    return jnp.arctan2(jnp.where(empty, 0, y), jnp.where(empty, 1, x))
+
+
+def unit(x: Float[Array, "*batch d"]) -> Float[Array, "*batch d"]:
+    """Scale the last axis to length one. A zero vector stays zero."""
+    return safe_divide(x, safe_sqrt(jnp.sum(x * x, axis=-1, keepdims=True)))
+
+
+def wrap(angle: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """The same angle in [-π, π)."""
+    return (angle + jnp.pi) % (2 * jnp.pi) - jnp.pi
+
+
+def ramp(x: Array, start: Array | float, end: Array | float) -> Array:
+    """A smooth step from 0 at `start` to 1 at `end`; `end` may be the smaller."""
+    t = jnp.clip((x - start) / (end - start), 0, 1)
+    return t * t * (3 - 2 * t)
+
+
+def ridge_solver(
+    design: Float[Array, "rows terms"], ridge: Float[Array, " terms"]
+) -> Float[Array, "terms rows"]:
+    """The matrix that maps `y` to the `b` minimising `|design b - y|² + Σ ridge b²`.
+
+    It uses QR, since normal equations lose too much in float32 on narrow pose ranges. With a
+    positive ridge, value and gradient are finite at any rank.
+    """
+    q, r = jnp.linalg.qr(jnp.concatenate([design, jnp.diag(jnp.sqrt(ridge))]))
+    return jax.scipy.linalg.solve_triangular(r, q[: len(design)].T)

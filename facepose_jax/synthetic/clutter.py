@@ -1,0 +1,43 @@
+"""Procedural backgrounds: overlapping panels, rails, blobs and stripes."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from facepose_jax.core.random import Dice, smooth_noise
+from facepose_jax.core.sampling import pixel_grid
+
+
+def clutter(
+    key: PRNGKeyArray, shape: tuple[int, int], *, things: int = 40
+) -> Float[Array, "height width 3"]:
+    """An RGB image of up to `things` shapes, large ones behind small ones."""
+    dice = Dice(key)
+    extent = max(shape)
+    x, y = jnp.moveaxis(jnp.asarray(pixel_grid(*shape)) / extent, -1, 0)
+    contrast, presence = dice.uniform(0.3, 1), dice.uniform(0.15, 1)
+    wall = dice.uniform(0.15, 0.9)
+
+    def add(image: Array, thing: tuple[PRNGKeyArray, Array]) -> tuple[Array, None]:
+        dice, size = Dice(thing[0], count=32), thing[1]
+        # Rooms are mostly level and plumb.
+        angle = dice.normal(0.04) + dice.chance(0.4) * dice.uniform(0, jnp.pi)
+        dx, dy = x - dice.uniform(0, shape[1] / extent), y - dice.uniform(0, shape[0] / extent)
+        u, v = jnp.cos(angle) * dx + jnp.sin(angle) * dy, jnp.cos(angle) * dy - jnp.sin(angle) * dx
+        stretch = jnp.exp(dice.normal(0.9))
+        a, b = size * stretch, size / stretch
+        box = jnp.minimum(a - jnp.abs(u), b - jnp.abs(v))
+        oval = (1 - jnp.hypot(u / a, v / b)) * jnp.minimum(a, b)
+        depth = jnp.where(dice.chance(0.4) > 0, oval, box) * extent
+        cover = jnp.clip(0.5 + depth / dice.log_uniform(1, 4), 0, 1) * dice.chance(presence)
+        stripes = jnp.abs((u * dice.log_uniform(8, 60)) % 1 - 0.5) - 0.25
+        gray = wall + contrast * (dice.uniform() - wall)
+        gray *= 1 + dice.normal(0.2) * v / b + dice.chance(0.2) * dice.uniform(0, 3) * stripes
+        colour = gray[..., None] * jnp.exp(dice.normal(0.15, 1, 1, 3))
+        return image + cover[..., None] * (colour - image), None
+
+    layers = (jax.random.split(dice.key(), things), jnp.geomspace(0.35, 0.015, things))
+    image, _ = jax.lax.scan(add, jnp.full((*shape, 3), wall), layers)
+    light = dice.uniform(0, 0.2) * smooth_noise(dice.key(), (4, 4), shape)
+    light += dice.log_uniform(0.005, 0.12) * smooth_noise(dice.key(), (48, 48), shape)
+    return jnp.clip(image * jnp.exp(light)[..., None], 0, 1)

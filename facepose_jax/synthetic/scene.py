@@ -1,0 +1,64 @@
+"""What changes between two photos of one person: light, camera, posture and dress."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from facepose_jax.core.maths import unit
+from facepose_jax.core.random import Dice, smooth_noise
+
+
+class Scene(eqx.Module):
+    """The conditions of one rendering.
+
+    Attributes:
+        lights: directions towards two lamps in camera axes, each scaled by its strength.
+        ambient: light from all around.
+        gloss: the strength of highlights.
+        nearness: the face's width over the camera's distance; 0 has no perspective.
+        expression: weights of `HeadModel.expression`.
+        follow: how far the shoulders follow the head's yaw, pitch and roll, from 0 to 1.
+        glasses: thickness (0 for none), half width, half height, squareness and gray.
+        shirt: the colours of the shirt's grid.
+    """
+
+    lights: Float[Array, "*batch 2 3"]
+    ambient: Float[Array, "*batch"]
+    gloss: Float[Array, "*batch"]
+    nearness: Float[Array, "*batch"]
+    expression: Float[Array, "*batch 4"]
+    follow: Float[Array, "*batch 3"]
+    glasses: Float[Array, "*batch 5"]
+    shirt: Float[Array, "*batch 6 25 3"]
+
+
+def random_scene(key: PRNGKeyArray, *, variety: Array | float = 1.0) -> Scene:
+    """Random conditions, from a plain studio at `variety=0` to harsh and varied at 1."""
+    dice = Dice(key)
+    studio = jnp.array([[-0.4, 0.5, 0.9], [0.5, 0.2, 0.9]])
+    ambient = 0.5 + variety * dice.uniform(-0.3, 0.25)
+    balance = 0.6 + variety * dice.uniform(-0.1, 0.4)
+    strengths = (1.15 - ambient) * jnp.stack([balance, 1 - balance])
+    directions = studio + variety * dice.normal(1.0, 2, 3) * jnp.array([[1.1, 0.45, 0.3]])
+    shown = dice.chance(jnp.array([0.4, 0.25, 0.12, 0.2]), 4)
+    worn = dice.chance(0.3 * variety)
+    pattern = dice.uniform(0, 0.3) * smooth_noise(dice.key(), (6, 25), (6, 25))
+    cloth = dice.uniform(0.05, 0.9) * jnp.exp(dice.normal(0.25, 1, 1, 3) + pattern[..., None])
+    return Scene(
+        lights=strengths[:, None] * unit(directions),
+        ambient=ambient,
+        gloss=0.06 + variety * dice.uniform(-0.06, 0.16),
+        nearness=0.08 + variety * (dice.log_uniform(0.03, 0.35) - 0.08),
+        expression=variety * shown * dice.uniform(0, jnp.array([1.0, 0.35, 0.5, 0.8]), 4),
+        follow=dice.uniform(jnp.array([0.2, 0, 0]), jnp.array([1.0, 0.5, 0.9]), 3),
+        glasses=jnp.stack(
+            [
+                worn * dice.log_uniform(0.06, 0.24),
+                dice.uniform(2.3, 2.8),
+                dice.uniform(1.3, 2.2),
+                dice.uniform(0, 0.5),
+                dice.log_uniform(0.03, 0.9),
+            ]
+        ),
+        shirt=jnp.clip(cloth, 0, 1),
+    )
