@@ -1,0 +1,1 @@
+"""Types, geometry and numerics that every other part shares."""

@@ -1,12 +1,10 @@
 """Resampling of gray images: pyramids, and turned, scaled crops without aliasing."""
 
-from collections.abc import Callable
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, Shaped
+from jaxtyping import Array, Float, Shaped
 
 
 class Frame(eqx.Module):
@@ -24,13 +22,15 @@ class Frame(eqx.Module):
     spin: Float[Array, "*batch"]
     side: Float[Array, "*batch"]
 
+    def place(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """The image's x and y for the crop's."""
+        cos, sin = self.step * jnp.cos(self.spin), self.step * jnp.sin(self.spin)
+        x = self.side * x
+        return self.centre[0] + cos * x - sin * y, self.centre[1] + sin * x + cos * y
+
     def to_image(self, points: Float[Array, "*n 2"]) -> Float[Array, "*n 2"]:
         """Crop coordinates to image pixels."""
-        cos, sin = self.step * jnp.cos(self.spin), self.step * jnp.sin(self.spin)
-        x, y = self.side * points[..., 0], points[..., 1]
-        return jnp.stack(
-            [self.centre[0] + cos * x - sin * y, self.centre[1] + sin * x + cos * y], axis=-1
-        )
+        return jnp.stack(self.place(points[..., 0], points[..., 1]), axis=-1)
 
     def to_crop(self, points: Float[Array, "*n 2"]) -> Float[Array, "*n 2"]:
         """Image pixels to crop coordinates."""
@@ -76,48 +76,66 @@ def pyramid(image: Float[Array, "height width"], *, smallest: int = 16) -> Pyram
     return Pyramid(jnp.concatenate([level.ravel() for level in levels]), shapes)
 
 
-def interpolate(
-    read: Callable[[Int[Array, "*n"]], Array],
-    points: Float[Array, "*n 2"],
-    height: Array | int,
-    width: Array | int,
+def _bilinear(
+    values: Shaped[Array, " flat"],
+    x: Float[Array, "*n"],
+    y: Float[Array, "*n"],
+    shape: tuple[Array | int, Array | int],
+    start: Array | int = 0,
+    channels: int = 1,
 ) -> Float[Array, "*n"]:
-    """Bilinear values of an image whose pixels `read` gives by flat index. Edges repeat."""
-    x, y = jnp.clip(points[..., 0], 0, width - 1), jnp.clip(points[..., 1], 0, height - 1)
-    left, top = jnp.floor(x), jnp.floor(y)
-    column, row = left.astype(jnp.int32), top.astype(jnp.int32)
-    next_column = jnp.minimum(column + 1, width - 1)
+    """Interpolate an image stored row by row from `values[start]` on. Edges repeat.
 
-    def along(row: Array) -> Array:
-        first, second = (read(row * width + c).astype(x.dtype) for c in (column, next_column))
-        return first + (x - left) * (second - first)
+    With x and y apart and the indices known to be in range, XLA vectorises this five times better.
+    """
+    height, width = shape
+    x, y = jnp.clip(x, 0, width - 1), jnp.clip(y, 0, height - 1)
+    column = jnp.minimum(x.astype(jnp.int32), jnp.maximum(width - 2, 0))
+    row = jnp.minimum(y.astype(jnp.int32), jnp.maximum(height - 2, 0))
+    corner = start + channels * (row * width + column)
+    right, down = channels * jnp.minimum(width - 1, 1), channels * width * jnp.minimum(height - 1, 1)
 
-    upper, lower = along(row), along(jnp.minimum(row + 1, height - 1))
-    return upper + (y - top) * (lower - upper)
+    def read(index: Array) -> Array:
+        found = values.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        return found.astype(x.dtype)
+
+    def along(index: Array) -> Array:
+        first = read(index)
+        return first + (x - column.astype(x.dtype)) * (read(index + right) - first)
+
+    upper = along(corner)
+    return upper + (y - row.astype(y.dtype)) * (along(corner + down) - upper)
 
 
-def sample(image: Shaped[Array, "height width"], points: Float[Array, "*n 2"]) -> Array:
-    """Bilinear values of `image` at (x, y) points. Edges repeat."""
-    return interpolate(lambda i: image.ravel().at[i].get(mode="clip"), points, *image.shape)
+def sample(image: Shaped[Array, "height width ..."], points: Float[Array, "*n 2"]) -> Array:
+    """Bilinear values of a gray or colour image at (x, y) points. Edges repeat."""
+    values, shape = jnp.ravel(image), (image.shape[0], image.shape[1])
+    x, y = points[..., 0], points[..., 1]
+    if image.ndim == 2:
+        return _bilinear(values, x, y, shape)
+    channels = image.shape[2]
+    return jnp.stack([_bilinear(values, x, y, shape, i, channels) for i in range(channels)], -1)
 
 
-def sample_pyramid(levels: Pyramid, points: Float[Array, "*n 2"], step: Float[Array, ""]) -> Array:
-    """Values at `points` that lie `step` pixels apart, blended from the two levels that suit."""
+def sample_pyramid(
+    levels: Pyramid, frame: Frame, axes: Float[Array, "2 p"], spacing: float
+) -> Float[Array, "p p"]:
+    """The image on the grid of `frame`'s x and y `axes`, whose steps are `spacing` crop units.
+
+    It blends the two levels that suit the spacing, so it changes smoothly with the scale.
+    """
+    x, y = frame.place(axes[0][None], axes[1][:, None])
     last = len(levels.shapes) - 1
-    # Half an octave sharper than the step, because bilinear sampling blurs by itself.
-    depth = jnp.clip(jnp.log2(step) - 0.5, 0, last)
+    # Half an octave sharper than the spacing, because bilinear sampling blurs by itself.
+    depth = jnp.clip(jnp.log2(frame.step * spacing) - 0.5, 0, last)
     finer = jnp.minimum(jnp.floor(depth), last - 1)
 
     def at(level: Float[Array, ""]) -> Array:
-        index = level.astype(jnp.int32)
+        index, zoom = level.astype(jnp.int32), jnp.exp2(-level)
         start = jnp.asarray(levels.starts, jnp.int32)[index]
         height, width = jnp.asarray(levels.shapes, jnp.int32)[index]
-        return interpolate(
-            lambda i: levels.pixels.at[start + i].get(mode="clip"),
-            (points + 0.5) * jnp.exp2(-level) - 0.5,
-            height,
-            width,
-        )
+        here = (x + 0.5) * zoom - 0.5, (y + 0.5) * zoom - 0.5
+        return _bilinear(levels.pixels, *here, (height, width), start)
 
     fine, coarse = at(finer), at(finer + 1)
     return fine + (depth - finer) * (coarse - fine)
@@ -128,12 +146,15 @@ def pixel_grid(height: int, width: int) -> Float[np.ndarray, "height width 2"]:
     return np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(np.float32)
 
 
+def crop_axes(pixels: int, span: float) -> Float[np.ndarray, "2 p"]:
+    """The x and y of `pixels` even samples across `span`, about zero."""
+    return np.tile((np.arange(pixels) - (pixels - 1) / 2) * (span / pixels), (2, 1))
+
+
 def crop(levels: Pyramid, frame: Frame, *, pixels: int, span: float) -> Float[Array, "p p"]:
     """A square of `pixels` a side that covers `span` units of `frame`."""
-    grid = (pixel_grid(pixels, pixels) - (pixels - 1) / 2) * (span / pixels)
-    points = frame.to_image(jnp.asarray(grid, frame.step.dtype))
-    # Without the barrier XLA repeats the gathers inside every consumer.
-    return jax.lax.optimization_barrier(sample_pyramid(levels, points, frame.step * span / pixels))
+    axes = jnp.asarray(crop_axes(pixels, span), frame.step.dtype)
+    return sample_pyramid(levels, frame, axes, span / pixels)
 
 
 def blur(image: Float[Array, "height width"], sigma: Array | float) -> Float[Array, "height width"]:

@@ -1,0 +1,1 @@
+"""Reading photos, folders and data sets, and the file format."""

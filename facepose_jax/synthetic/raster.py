@@ -7,7 +7,7 @@ from jaxtyping import Array, Bool, Float, Int
 from facepose_jax.core.maths import safe_divide
 from facepose_jax.core.sampling import pixel_grid
 
-_FRAGMENTS_PER_PASS = 8192
+_FRAGMENTS_PER_PASS = 32768
 
 
 def _barycentric(corners: Float[Array, "*n 3 k"], x: Array, y: Array) -> tuple[Array, Array, Array]:
@@ -49,8 +49,9 @@ def rasterize(
 
     def draw(index: Array, buffer: Array) -> Array:
         fragment = index * _FRAGMENTS_PER_PASS + jnp.arange(_FRAGMENTS_PER_PASS, dtype=jnp.int32)
-        triangle = jnp.searchsorted(ends, fragment, side="right", method="scan_unrolled")
-        triangle = jnp.minimum(triangle, len(corners) - 1)
+        # Counting the triangles that end before each fragment is faster than a binary search.
+        ended = jnp.zeros_like(fragment).at[jnp.maximum(ends - fragment[0], 0)].add(1, mode="drop")
+        triangle = jnp.minimum(jnp.cumsum(ended, dtype=jnp.int32), len(corners) - 1)
         row, column = jnp.divmod(ends[triangle] - 1 - fragment, jnp.maximum(sides[triangle, 0], 1))
         x, y = low[triangle, 0] + column, low[triangle, 1] + row
         inside, z = _depth_at(fixed[triangle], x.astype(fixed.dtype), y.astype(fixed.dtype))

@@ -8,12 +8,13 @@ from jaxtyping import Array, Bool, Float
 from facepose_jax.core.maths import EXACT, ramp, unit
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.rotations import pose_to_rotation
+from facepose_jax.core.sampling import sample
 from facepose_jax.synthetic import sheets
 from facepose_jax.synthetic.hair import hair_mesh
 from facepose_jax.synthetic.head import Head, HeadModel, Mesh, in_face_widths, vertex_normals
 from facepose_jax.synthetic.raster import blend, rasterize, uncovered
 from facepose_jax.synthetic.scene import Scene
-from facepose_jax.synthetic.texture import sample_colours, texture_points
+from facepose_jax.synthetic.texture import texture_points
 
 _NECK_JOINT = (0.0, -0.4, -0.42)
 # In face widths. Skin nearer than this to a landmark is the landmark's own surface.
@@ -102,7 +103,7 @@ def render(
     values = jnp.concatenate([source, vertex_normals(turned, mesh.triangles)], axis=1)
     source, normals = jnp.split(blend(values, mesh.triangles[winner], weights), 2, axis=-1)
     skin = (winner < len(model.triangles))[..., None]
-    albedo = jnp.where(skin, sample_colours(head.texture, texture_points(source)), source)
+    albedo = jnp.where(skin, sample(head.texture, texture_points(source)), source)
     normals = unit(normals)
     # The inside of the skin shows only through the open mouth.
     albedo = jnp.where(skin, albedo * (1 - 0.85 * ramp(normals[..., 2:], -0.3, -0.6)), albedo)

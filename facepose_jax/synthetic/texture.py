@@ -21,13 +21,6 @@ def texture_points(rest: Float[Array, "*n 3"]) -> Float[Array, "*n 2"]:
     return jnp.stack([across * TEXTURE_SHAPE[1], down * TEXTURE_SHAPE[0]], axis=-1) - 0.5
 
 
-def sample_colours(
-    image: Float[Array, "height width 3"], points: Float[Array, "*n 2"]
-) -> Float[Array, "*n 3"]:
-    """Bilinear RGB at (x, y) points."""
-    return jax.vmap(sample, (2, None), -1)(image, points)
-
-
 def unwrap(
     model: HeadModel,
 ) -> tuple[Int[Array, "rows columns 3"], Float[Array, "rows columns 3"]]:
@@ -66,7 +59,7 @@ def texture_from_photos(
     surface = unwrap(model)
 
     def view(photo: Array, pixels: Array, trust: Array) -> tuple[Array, Array]:
-        return sample_colours(photo, blend(pixels, *surface)), blend(trust[:, None], *surface)
+        return sample(photo, blend(pixels, *surface)), blend(trust[:, None], *surface)
 
     colours, weights = jax.vmap(view)(photos, pixels, trust)
     weights = jnp.maximum(weights, 0)

@@ -1,0 +1,1 @@
+"""Training a graph from labelled images."""

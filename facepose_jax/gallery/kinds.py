@@ -1,0 +1,83 @@
+"""The kinds of person model. Each fits one person and compares a probe with many.
+
+Both give the cosine, over the whole face, between the probe's features and what the model expects,
+with each node counted by the probe's weight for it.
+"""
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from facepose_jax.core.face import Face
+from facepose_jax.core.maths import EXACT, safe_divide, safe_sqrt
+from facepose_jax.implicit import Basis, fit
+
+# A person's arrays, and the squared lengths that a cosine needs, computed once.
+Model = tuple[Float[Array, "..."], Float[Array, "..."]]
+
+
+def _weighted_unit(probe: Face) -> Float[Array, "nodes features"]:
+    features = jnp.where(probe.weights[:, None] == 0, 0, probe.features)
+    weighted = probe.weights[:, None] * features
+    return safe_divide(weighted, safe_sqrt(jnp.sum(weighted * features)))
+
+
+def _dot(stacked: Array, single: Array) -> Array:
+    """Contract `single` with the last axes of `stacked`. Under `vmap` this is one matmul."""
+    batch = stacked.shape[: stacked.ndim - single.ndim]
+    return jnp.matmul(stacked.reshape(*batch, single.size), single.ravel(), precision=EXACT)
+
+
+class Implicit(eqx.Module):
+    """Each person is an implicit model, compared at the probe's pose.
+
+    Attributes:
+        basis: linear or piecewise linear, and the same for everybody.
+        ridge: see `facepose_jax.implicit.fit`.
+    """
+
+    basis: Basis
+    ridge: float = eqx.field(static=True, default=0.1)
+
+    def fit(self, views: Face) -> Model:
+        """The coefficients B of one person, and the upper triangle of each node's B Bᵀ."""
+        model = fit(self.basis, views.angles, views.features, weights=views.weights, ridge=self.ridge)
+        gram = jnp.einsum("nsf,ntf->nst", model.coefficients, model.coefficients, precision=EXACT)
+        return model.coefficients, gram[:, *np.triu_indices(self.basis.terms)]
+
+    def face_shape(self, models: Model) -> tuple[int, int]:
+        """The (nodes, features) of the faces that stacked `models` were fitted to."""
+        return models[0].shape[1], models[0].shape[3]
+
+    def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
+        """Cosines as (φ ⊗ probe)·B over √(φᵀ B Bᵀ φ), which never synthesizes any features."""
+        coefficients, grams = models
+        phi = self.basis(probe.angles)
+        pairs = (jnp.outer(phi, phi) * (2 - jnp.eye(len(phi), dtype=phi.dtype)))[np.triu_indices(len(phi))]
+        products = _dot(coefficients, phi[None, :, None] * _weighted_unit(probe)[:, None])
+        return safe_divide(products, safe_sqrt(_dot(grams, jnp.outer(probe.weights, pairs))))
+
+
+class Templates(eqx.Module):
+    """Each person is their views as they are, and the best one counts. Pose plays no part."""
+
+    def fit(self, views: Face) -> Model:
+        """Each view's features scaled by its weights, and each node's squared length."""
+        weights = views.weights[..., None]
+        features = safe_sqrt(weights) * jnp.where(weights == 0, 0, views.features)
+        return features, jnp.sum(features**2, axis=-1)
+
+    def face_shape(self, models: Model) -> tuple[int, int]:
+        """The (nodes, features) of the faces that stacked `models` were fitted to."""
+        return models[0].shape[2], models[0].shape[3]
+
+    def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
+        """The cosine with each person's best view."""
+        features, squares = models
+        lengths = safe_sqrt(_dot(squares, probe.weights))
+        cosines = safe_divide(_dot(features, _weighted_unit(probe)), lengths)
+        return jnp.max(jnp.where(squares.any(axis=-1), cosines, -1), axis=1)
+
+
+Kind = Implicit | Templates

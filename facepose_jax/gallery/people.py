@@ -1,0 +1,73 @@
+"""A gallery, and changing who is in it."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Int
+
+from facepose_jax.core.face import Face
+from facepose_jax.gallery.kinds import Kind, Model
+
+_PEOPLE_PER_BATCH = 64
+
+
+class Gallery(eqx.Module):
+    """Stacked person models. A person is known by their index; names are the caller's to keep.
+
+    Attributes:
+        kind: how people are modelled and compared.
+        models: the kind's arrays, each with people along its first axis.
+        valid: False for a person who was removed or had no views.
+    """
+
+    kind: Kind
+    models: Model
+    valid: Bool[Array, " people"]
+
+    def __len__(self) -> int:
+        return len(self.valid)
+
+
+def enroll(kind: Kind, views: Face) -> Gallery:
+    """A gallery from faces with leading axes (people, views). Padding views have zero weights."""
+    if views.features.ndim != 4 or views.weights.shape != views.features.shape[:3]:
+        raise ValueError(
+            "expected features (people, views, nodes, features) and weights (people, views, nodes), "
+            f"got {views.features.shape} and {views.weights.shape}"
+        )
+    models = jax.lax.map(kind.fit, views, batch_size=_PEOPLE_PER_BATCH)
+    return Gallery(kind, models, jnp.any(views.weights > 0, axis=(1, 2)))
+
+
+def join(first: Gallery, *others: Gallery) -> Gallery:
+    """The people of galleries that were enrolled with the same kind, in order."""
+    galleries = (first, *others)
+    if len({jax.tree.structure(g.kind) for g in galleries}) > 1:
+        raise ValueError("the galleries hold different kinds of model")
+    if len(shapes := {g.kind.face_shape(g.models) for g in galleries}) > 1:
+        raise ValueError(f"the galleries hold features of different shapes: {sorted(shapes)}")
+
+    def concatenate(*arrays: Array) -> Array:
+        # Template galleries can differ in their number of views.
+        most = max(x.shape[1] for x in arrays)
+        padding = [[(0, 0), (0, most - x.shape[1])] + [(0, 0)] * (x.ndim - 2) for x in arrays]
+        return jnp.concatenate(list(map(jnp.pad, arrays, padding)))
+
+    models = jax.tree.map(concatenate, *(g.models for g in galleries))
+    return Gallery(first.kind, models, jnp.concatenate([g.valid for g in galleries]))
+
+
+def add(gallery: Gallery, views: Face) -> Gallery:
+    """Enrol more people after those already there, who are not refitted."""
+    return join(gallery, enroll(gallery.kind, views))
+
+
+def remove(gallery: Gallery, people: Int[Array, "..."] | int) -> Gallery:
+    """Erase the models at these indices. Shapes, and everybody else's index, stay the same."""
+    models = jax.tree.map(lambda x: jnp.asarray(x).at[people].set(0), gallery.models)
+    return Gallery(gallery.kind, models, jnp.asarray(gallery.valid).at[people].set(False))
+
+
+def select(gallery: Gallery, people: Int[Array, " n"]) -> Gallery:
+    """A gallery of only the people at these indices, in that order."""
+    return Gallery(gallery.kind, *jax.tree.map(lambda x: x[people], (gallery.models, gallery.valid)))

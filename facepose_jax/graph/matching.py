@@ -1,0 +1,138 @@
+"""Hierarchical graph matching: from an image to landmarks and pose, coarse to fine."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from facepose_jax.core.placement import Placement
+from facepose_jax.core.sampling import Frame, Pyramid, crop, pyramid
+from facepose_jax.graph import pose_grid, refiner
+from facepose_jax.graph.pose_grid import PoseGrid
+from facepose_jax.graph.refiner import Refiner
+from facepose_jax.graph.scan import SMALLEST_FACE, Candidates, Scanner, distinct, pick_distinct, scan
+from facepose_jax.graph.shape import FaceShape, Location, visible_nodes
+
+Image = Float[Array, "height width"]
+_SPARE_CANDIDATES = 3
+_PASSES = 2
+
+
+class FaceGraph(eqx.Module):
+    """A 3D face shape with what each level of the search has learned about its look."""
+
+    shape: FaceShape
+    scanner: Scanner
+    pose_grid: PoseGrid
+    refiner: Refiner
+
+
+def search_zoom(height: int, width: int, smallest_face: float | None = None) -> float:
+    """The factor by which to resize an image so that the scan just reaches `smallest_face`.
+
+    The default is a tenth of the shorter side, or 29 pixels if that is more.
+    """
+    if smallest_face is None:
+        return min(1.0, 10 * SMALLEST_FACE / min(height, width))
+    if smallest_face < SMALLEST_FACE / 2:
+        raise ValueError(f"smallest_face must be at least 15 pixels, got {smallest_face}")
+    return SMALLEST_FACE / smallest_face
+
+
+def _upright(centre: Array, size: Array) -> Frame:
+    return Frame(centre, size, jnp.zeros_like(size), jnp.ones_like(size))
+
+
+def _choose(
+    graph: FaceGraph, levels: Pyramid, everywhere: Candidates, faces: int
+) -> tuple[Placement, Float[Array, " faces"]]:
+    """Try the pose grid at the best candidates, and keep the best that don't overlap."""
+    few = distinct(everywhere, 2 * faces + _SPARE_CANDIDATES, apart=0.35)
+
+    def similarity(centre: Array, size: Array) -> Array:
+        patch = crop(levels, _upright(centre, size), pixels=pose_grid.PIXELS, span=pose_grid.SPAN)
+        return graph.pose_grid(graph.shape, patch)
+
+    grid = jax.vmap(similarity)(few.centre, few.size)
+    odds = Candidates(few.centre, few.size, jax.nn.logsumexp(grid, axis=1) + few.score)
+    picks, scores = pick_distinct(odds, faces, apart=0.6, octaves=jnp.inf)
+    poses = jax.vmap(pose_grid.best_pose)(grid[picks])
+    return jax.lax.stop_gradient((Placement(poses, few.centre[picks], few.size[picks]), scores))
+
+
+def search(
+    graph: FaceGraph, image: Image, *, faces: int = 1, extent: Float[Array, "2"] | None = None
+) -> tuple[Placement, Float[Array, " faces"]]:
+    """Rough placements of the likeliest `faces` faces from 29 pixels wide, and their log-odds.
+
+    If `image` is padded at the right and bottom, `extent` is its true (width, height).
+    """
+    levels = pyramid(image)
+    found = scan(graph.scanner, levels)
+    if extent is not None:
+        inside = jnp.all(found.centre < extent[None] + 0.1 * found.size[:, None], axis=1)
+        found = Candidates(found.centre, found.size, jnp.where(inside, found.score, -jnp.inf))
+    return _choose(graph, levels, found, faces)
+
+
+def refine(
+    graph: FaceGraph,
+    levels: Pyramid,
+    start: Placement,
+    *,
+    odds: Float[Array, ""] | float = 0.0,
+    extent: Float[Array, "2"] | None = None,
+) -> Location:
+    """Move the graph from `start` onto the face, rigidly and then node by node.
+
+    `odds` are the search's log-odds for this spot, and `extent` is as in `search`.
+    """
+
+    def one_pass(placement: Placement, _: None) -> tuple[Placement, tuple[Array, Array]]:
+        frame, view = refiner.facing_right(placement)
+        patch = crop(levels, frame, pixels=refiner.PIXELS, span=refiner.SPAN)
+        steps, face_odds = graph.refiner(graph.shape, patch, view)
+        placement, landmarks = refiner.to_image(graph.shape, frame, steps[-1])
+        return placement, (landmarks, face_odds)
+
+    placement, (landmarks, face_odds) = jax.lax.scan(one_pass, start, length=_PASSES)
+    if extent is None:
+        extent = jnp.array(levels.shapes[0][::-1], landmarks.dtype)
+    visibility = visible_nodes(graph.shape, placement.pose, landmarks[-1], extent)
+    confidence = jax.nn.sigmoid((odds + face_odds[-1]) / 3)
+    return Location(placement, landmarks[-1], visibility, confidence)
+
+
+def locate_faces(
+    graph: FaceGraph, image: Image, *, faces: int, smallest_face: float | None = None
+) -> Location:
+    """The likeliest `faces` faces in a gray image, stacked. Check each one's `found`.
+
+    `smallest_face` is a width in pixels; see `search_zoom`.
+    """
+    levels = pyramid(image)
+    zoom = search_zoom(image.shape[0], image.shape[1], smallest_face)
+    small = jax.image.resize(image, [max(1, round(zoom * n)) for n in image.shape], "linear")
+    rough, odds = search(graph, small, faces=faces)
+    stretch = jnp.array([[image.shape[i] / small.shape[i] for i in (1, 0)]], image.dtype)
+    starts = Placement(rough.pose, (rough.centre + 0.5) * stretch - 0.5, rough.size / zoom)
+    return jax.vmap(lambda start, odds: refine(graph, levels, start, odds=odds))(starts, odds)
+
+
+def locate(graph: FaceGraph, image: Image, *, smallest_face: float | None = None) -> Location:
+    """The likeliest face in a gray image with values in [0, 1]. Check its `found`."""
+    return jax.tree.map(lambda x: x[0], locate_faces(graph, image, faces=1, smallest_face=smallest_face))
+
+
+def locate_in_box(graph: FaceGraph, image: Image, box: Float[Array, "4"]) -> Location:
+    """The face in a rough box (x0, y0, x1, y1), which may be 0.8 to 2 times the face's size."""
+    levels = pyramid(image)
+    middle, sides = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
+    # In a window of 128 pixels with the box 56 wide, the scan covers a half to twice its size.
+    frame = _upright(middle, jnp.maximum(sides.mean(), 1) / 56)
+    found = scan(graph.scanner, pyramid(crop(levels, frame, pixels=128, span=128), smallest=32))
+    centres = frame.to_image(found.centre - 63.5)
+    outside = jnp.sum(jax.nn.relu(jnp.abs(centres - middle[None]) - sides[None] / 2), axis=1)
+    scores = found.score - outside / frame.step
+    start, odds = _choose(graph, levels, Candidates(centres, found.size * frame.step, scores), 1)
+    return refine(graph, levels, jax.tree.map(lambda x: x[0], start), odds=odds[0])

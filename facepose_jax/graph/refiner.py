@@ -1,0 +1,141 @@
+"""Level 3 of the search: continuous rigid, then elastic, moves of the graph by regression.
+
+The crop is upright, and mirrored if need be so that the face looks to the right. That halves the
+poses to learn.
+"""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from facepose_jax.core.placement import Placement, flatten
+from facepose_jax.core.rotations import pose_to_view, view_to_pose, view_to_rotation
+from facepose_jax.core.sampling import Frame
+from facepose_jax.graph.filters import Dense, Map, coarsen, dense, learned_jets, spread, widen
+from facepose_jax.graph.shape import FaceShape
+from facepose_jax.implicit.basis import LinearBasis
+
+PIXELS, SPAN = 80, 1.8
+_RIGID_STEPS = 2
+_MODES = 16
+_BASIS = LinearBasis(2)
+
+
+class Estimate(eqx.Module):
+    """The graph within a crop, in the crop's units. `view` is (azimuth, elevation, spin)."""
+
+    view: Float[Array, "*batch 3"]
+    centre: Float[Array, "*batch 2"]
+    size: Float[Array, "*batch"]
+    landmarks: Float[Array, "*batch nodes 2"]
+
+
+class Refiner(eqx.Module):
+    """Turns the features under the nodes into moves, by maps that are implicit models of pose.
+
+    Attributes:
+        votes: per node, from its features to its evidence on the whole graph's move.
+        modes: the ways in which the 3D shape differs between people and expressions.
+        nudges: per node, from its features to its own last move.
+    """
+
+    jets: Dense
+    widening: tuple[Dense, Dense, Dense]
+    coarsening: tuple[Dense, Dense]
+    summary: Dense
+    votes: Float[Array, "nodes terms channels votes"]
+    hidden: Dense
+    readout: Dense
+    modes: Float[Array, "modes nodes 3"]
+    nudges: Float[Array, "nodes terms channels 2"]
+
+    def __call__(
+        self, shape: FaceShape, crop: Float[Array, "p p"], view: Float[Array, "3"]
+    ) -> tuple[list[Estimate], Float[Array, ""]]:
+        """The estimate after each step, from the middle of `crop`, and the log-odds of a face."""
+        fine = widen(self.widening[0], learned_jets(self.jets, crop))
+        medium = widen(self.widening[1], coarsen(self.coarsening[0], fine))
+        coarse = widen(self.widening[2], coarsen(self.coarsening[1], medium))
+        summary = jax.nn.relu(self.summary(coarse.ravel()))
+
+        zero = jnp.zeros(2, crop.dtype)
+        start = flatten(view_to_rotation(view), shape.nodes)
+        steps, odds = [Estimate(view, zero, jnp.ones((), crop.dtype), start)], []
+        for _ in range(_RIGID_STEPS):
+            now = steps[-1]
+            votes = jax.nn.relu(_ask_nodes(self.votes, shape, now, (fine, medium)))
+            state = [now.view, 5 * now.centre, 5 * jnp.log(now.size)[None], _BASIS(now.view[:2])]
+            hidden = jax.nn.relu(self.hidden(jnp.concatenate([summary, votes.ravel(), *state])))
+            out = self.readout(hidden)
+            view, centre = now.view + 0.2 * out[:3], now.centre + 0.1 * out[3:5]
+            size = now.size * jnp.exp(0.15 * out[5])
+            nodes = shape.nodes + 0.02 * jnp.tensordot(out[7:], self.modes, 1)
+            landmarks = centre[None] + size * flatten(view_to_rotation(view), nodes)
+            steps.append(Estimate(view, centre, size, landmarks))
+            odds.append(2 * out[6])
+
+        last = steps[-1]
+        nudged = last.landmarks + 0.01 * _ask_nodes(self.nudges, shape, last, (fine, medium))
+        return [*steps[1:], Estimate(last.view, last.centre, last.size, nudged)], sum(odds)
+
+
+def _ask_nodes(
+    model: Float[Array, "nodes terms channels out"],
+    shape: FaceShape,
+    estimate: Estimate,
+    maps: tuple[Map, ...],
+) -> Float[Array, "nodes out"]:
+    """Apply each node's map for this view to the features under it. Hidden nodes give zero."""
+    points, view = jax.lax.stop_gradient((estimate.landmarks, estimate.view))
+    under = [spread(points, len(m), SPAN) @ m.reshape(-1, m.shape[-1]) for m in maps]
+    per_term = jnp.einsum("nc,ntco->nto", jnp.concatenate(under, axis=1), model)
+    return shape.visibility(view)[:, None] * jnp.einsum("nto,t->no", per_term, _BASIS(view[:2]))
+
+
+def untrained_refiner(key: PRNGKeyArray, nodes: int) -> Refiner:
+    """A refiner with random filters that hardly moves the graph."""
+    keys = iter(jax.random.split(key, 11))
+    fine, medium, coarse, summary, votes = 32, 64, 64, 192, 8
+    per_node = (nodes, _BASIS.terms, fine + medium)
+    first, second, third = (dense(next(keys), 9 * c, c, gain=0.5) for c in (fine, medium, coarse))
+    return Refiner(
+        jets=dense(next(keys), 64, fine),
+        widening=(first, second, third),
+        coarsening=(dense(next(keys), 16 * fine, medium), dense(next(keys), 16 * medium, coarse)),
+        summary=dense(next(keys), (PIXELS // 16) ** 2 * coarse, summary),
+        votes=0.05 * jax.random.normal(next(keys), (*per_node, votes), jnp.float32),
+        hidden=dense(next(keys), summary + nodes * votes + 6 + _BASIS.terms, 256),
+        readout=dense(next(keys), 256, 7 + _MODES, gain=0.1),
+        modes=0.3 * jax.random.normal(next(keys), (_MODES, nodes, 3), jnp.float32),
+        nudges=jnp.zeros((*per_node, 2), jnp.float32),
+    )
+
+
+def facing_right(placement: Placement) -> tuple[Frame, Float[Array, "3"]]:
+    """The refiner's frame for a head, and the head's view within that frame."""
+    azimuth, elevation, spin = pose_to_view(placement.pose)
+    side = jnp.where(azimuth < 0, -1, 1).astype(azimuth.dtype)
+    view = jnp.stack([side * azimuth, elevation, jnp.zeros_like(spin)])
+    return Frame(placement.centre, placement.size, spin, side), view
+
+
+def to_image(
+    shape: FaceShape, frame: Frame, estimate: Estimate
+) -> tuple[Placement, Float[Array, "nodes 2"]]:
+    """An estimate within `frame` as a placement and landmarks in the image."""
+    azimuth, elevation, spin = estimate.view
+    pose = view_to_pose(jnp.stack([frame.side * azimuth, elevation, frame.spin + frame.side * spin]))
+    landmarks = frame.to_image(estimate.landmarks)
+    placement = Placement(pose, frame.to_image(estimate.centre), frame.step * estimate.size)
+    return placement, jnp.where(frame.side < 0, landmarks[shape.mirror], landmarks)
+
+
+def to_crop(
+    shape: FaceShape, frame: Frame, placement: Placement, landmarks: Float[Array, "nodes 2"]
+) -> Estimate:
+    """The inverse of `to_image`."""
+    azimuth, elevation, spin = pose_to_view(placement.pose)
+    view = jnp.stack([frame.side * azimuth, elevation, frame.side * (spin - frame.spin)])
+    points = frame.to_crop(jnp.where(frame.side < 0, landmarks[shape.mirror], landmarks))
+    return Estimate(view, frame.to_crop(placement.centre), placement.size / frame.step, points)

@@ -1,0 +1,64 @@
+"""Turns a portrait into one of the countless photos that could have been taken of it."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from facepose_jax.core.maths import ramp
+from facepose_jax.core.random import Dice, smooth_noise
+from facepose_jax.core.sampling import Frame, Pyramid, blur, crop_axes
+
+Patch = Float[Array, "p p"]
+
+
+def cut_axes(dice: Dice, pixels: int, span: float, face: Float[Array, "2"]) -> Float[Array, "2 p"]:
+    """A crop's axes. At times they stop at an edge, as where a face overflows the frame."""
+    cut = dice.chance(0.3) * dice.chance(0.55, 2, 2)
+    reach = span * jnp.where(cut > 0, dice.uniform(0.2, 0.45, 2, 2), 1)
+    low, high = jnp.minimum(-reach[0], face - 0.1 * span), jnp.maximum(reach[1], face + 0.1 * span)
+    return jnp.clip(jnp.asarray(crop_axes(pixels, span), face.dtype), low[:, None], high[:, None])
+
+
+def random_view(dice: Dice, background: Pyramid, spacing: float) -> Frame:
+    """A frame on a random part of `background`, at a random scale."""
+    height, width = background.shapes[0]
+    centre = dice.uniform(0.25, 0.75, 2) * jnp.array([width, height])
+    spin = dice.normal(0.15) + dice.index(4) * jnp.pi / 2
+    return Frame(centre, dice.log_uniform(1, 3.5) / spacing, spin, 2 * dice.chance(0.5) - 1)
+
+
+def compose(dice: Dice, person: Patch, matte: Patch, behind: Patch) -> Patch:
+    """Put the person before a background that may be plain, and at times something before them."""
+    wall = dice.uniform(0.1, 1.0)
+    plainness = jnp.clip(dice.uniform(-2.2, 1.4), 0, 1)
+    image = dice.log_uniform(0.7, 1.6) * person + (1 - matte) * (behind + plainness * (wall - behind))
+
+    x, y = _turned_axes(dice, len(image), 0.4)
+    x, y = x / dice.uniform(0.04, 0.2), y / dice.uniform(0.08, 0.4)
+    radius = jnp.where(dice.chance(0.5), x * x + y * y, jnp.maximum(x * x, y * y))
+    cover = dice.chance(0.25) * ramp(radius, 1.1, 0.9)
+    thing = behind.T + dice.uniform() * (dice.uniform() - behind.T)
+    return image + cover * (thing - image)
+
+
+def photograph(dice: Dice, image: Patch, *, most_blur: float) -> Patch:
+    """Uneven light, a shadow, exposure up to clipping, noise, blur and a tone curve."""
+    light = dice.uniform(0, 0.35) * smooth_noise(dice.key(), (4, 4), (len(image), len(image)))
+    edge, _ = _turned_axes(dice, len(image), 0.2)
+    softness = dice.log_uniform(0.02, 0.2)
+    light -= dice.chance(0.2) * dice.uniform(0.2, 0.9) * ramp(edge, -softness, softness)
+    exposure = dice.normal(0.2) + dice.chance(0.12) * dice.uniform(-1.2, 0.8)
+    exposure += dice.uniform(0.2, 1) * jnp.log(0.5 / (image.mean() + 0.03))
+    image = jnp.minimum(image * jnp.exp(light + exposure), 1)
+    sigma = 0.3 + (most_blur - 0.3) * dice.uniform() ** 2.5
+    noise = jax.random.uniform(dice.key(), image.shape, image.dtype, -1.7, 1.7)
+    image = blur(image + (0.6 + sigma) * dice.log_uniform(0.002, 0.03) * noise, sigma)
+    haze = dice.chance(0.25) * dice.uniform(0, 0.25)
+    return haze + (1 - haze) * jnp.clip(image, 1e-4, 1) ** dice.log_uniform(0.6, 1.6)
+
+
+def _turned_axes(dice: Dice, pixels: int, reach: float) -> tuple[Patch, Patch]:
+    """Coordinates in units of the patch's side, from a random origin and in a random direction."""
+    frame = Frame(dice.uniform(-reach, reach, 2), jnp.ones(()), dice.uniform(0, 6.283), jnp.ones(()))
+    x, y = jnp.asarray(crop_axes(pixels, 1), jnp.float32)
+    return frame.place(x[None], y[:, None])

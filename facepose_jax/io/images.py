@@ -1,0 +1,73 @@
+"""Photos as users have them, to upright 8-bit gray."""
+
+import io
+from os import PathLike
+
+import numpy as np
+from jaxtyping import Array, Float
+from PIL import Image, ImageOps
+
+Photo = str | PathLike[str] | bytes | Image.Image | np.ndarray | Array
+# Pillow itself refuses past about 179 million pixels, but only warns from half of that.
+MOST_PIXELS = 120_000_000
+
+
+class UnreadablePhotoError(ValueError):
+    """The input is not a photo that can be read."""
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
+        raise ValueError(f"expected (height, width) with 1, 3 or 4 channels, got {array.shape}")
+    if array.dtype.kind == "f":
+        if not np.isfinite(array).all():
+            raise ValueError("the image holds NaN or infinity")
+        # Resampling overshoots a little, so only a plainly different range is refused.
+        if array.min() < -0.5 or array.max() > 1.5:
+            raise ValueError(f"float images must be in [0, 1], got {array.min():g} to {array.max():g}")
+        array = np.round(255 * np.clip(array, 0, 1)).astype(np.uint8)
+    elif array.dtype == np.uint16:
+        array = np.round(array / np.float32(257)).astype(np.uint8)
+    elif array.dtype != np.uint8:
+        raise ValueError(f"expected uint8, uint16 or float pixels, got {array.dtype}")
+    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
+
+
+def _upright_gray(image: Image.Image) -> Image.Image:
+    if image.width * image.height > MOST_PIXELS:
+        raise ValueError(f"{image.width}x{image.height} is over the limit of {MOST_PIXELS:,} pixels")
+    image = ImageOps.exif_transpose(image)
+    # Pillow's own conversion of these modes clips instead of scaling.
+    if image.mode.startswith("I"):
+        image = _from_array(np.clip(image, 0, 65535).astype(np.uint16))
+    elif image.mode == "F":
+        image = _from_array(np.asarray(image))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
+    return image.convert("L")
+
+
+def open_photo(photo: Photo) -> Image.Image:
+    """An upright gray image from a path, a file's bytes, a PIL image or an array.
+
+    Raises:
+        UnreadablePhotoError: with the cause.
+    """
+    try:
+        if isinstance(photo, Image.Image):
+            return _upright_gray(photo)
+        if isinstance(photo, str | PathLike | bytes):
+            with Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo) as image:
+                return _upright_gray(image)
+        return _upright_gray(_from_array(np.asarray(photo)))
+    except Image.UnidentifiedImageError as error:
+        raise UnreadablePhotoError("not an image in a known format") from error
+    # Decoders raise many types on damaged files, and one bad file must not stop a batch.
+    except Exception as error:
+        raise UnreadablePhotoError(str(error)) from error
+
+
+def read_image(photo: Photo) -> Float[np.ndarray, "height width"]:
+    """`open_photo` as the float32 array in [0, 1] that the core functions take."""
+    return np.asarray(open_photo(photo), np.float32) / 255
