@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from PIL import Image
 
 LONDON_VIEWS = ("left_profile", "left_3quarter", "front", "right_3quarter", "right_profile")
 LONDON_YAWS = np.array([-90, -45, 0, 45, 90])
@@ -65,6 +66,10 @@ def pointing(*splits: str, most_tilt: int = 30) -> list[PointingPhoto]:
             if abs(tilt) <= most_tilt:
                 photos.append(PointingPhoto(path, person, series, -pan, tilt, box))
     return photos
+
+
+def read_rgb(path: Path) -> np.ndarray:
+    return np.asarray(Image.open(path), np.float32) / 255
 
 
 def london(person: str) -> list[Path]:

@@ -1,0 +1,62 @@
+"""Face recognition across head pose, from frontal to full profile, in JAX.
+
+The names here cover the way from a photo to a name. The subpackages `gabor`, `implicit`, `graph`,
+`features`, `gallery` and `synthetic` hold the parts.
+"""
+
+from facepose_jax import features, gabor, gallery, graph, implicit, synthetic
+from facepose_jax.core.face import Face
+from facepose_jax.core.placement import Placement
+from facepose_jax.features import describe
+from facepose_jax.gallery import Gallery
+from facepose_jax.graph import (
+    FaceGraph,
+    Location,
+    from_landmarks,
+    locate,
+    locate_faces,
+    locate_in_box,
+)
+from facepose_jax.implicit import ImplicitModel, LinearBasis, PiecewiseBasis, fit
+from facepose_jax.io.images import read_image
+from facepose_jax.pipeline.enrolment import Enrolment, enroll_folder, remove_people
+from facepose_jax.pipeline.examine import Result, examine
+from facepose_jax.pipeline.files import default_head_model, default_recognizer, load, save
+from facepose_jax.pipeline.identify import identify
+from facepose_jax.pipeline.recognizer import Recognizer, Roster
+
+__all__ = [
+    "Enrolment",
+    "Face",
+    "FaceGraph",
+    "Gallery",
+    "ImplicitModel",
+    "LinearBasis",
+    "Location",
+    "PiecewiseBasis",
+    "Placement",
+    "Recognizer",
+    "Result",
+    "Roster",
+    "default_head_model",
+    "default_recognizer",
+    "describe",
+    "enroll_folder",
+    "examine",
+    "features",
+    "fit",
+    "from_landmarks",
+    "gabor",
+    "gallery",
+    "graph",
+    "identify",
+    "implicit",
+    "load",
+    "locate",
+    "locate_faces",
+    "locate_in_box",
+    "read_image",
+    "remove_people",
+    "save",
+    "synthetic",
+]

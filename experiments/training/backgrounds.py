@@ -11,7 +11,7 @@ from PIL import Image
 from experiments import data
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.graph.training.portraits import to_bytes
-from facepose_jax.synthetic.clutter import clutter
+from facepose_jax.synthetic.backgrounds import clutter
 
 PIXELS = 256
 # The scikit-image pictures that the test protocols do not reserve.
@@ -28,7 +28,9 @@ def _photos() -> list[Image.Image]:
     photos = [Image.open(path).convert("L") for path in paths]
     for photo in photos:
         photo.thumbnail((2000, 2000))
-    return photos + [Image.fromarray(getattr(skimage.data, name)()).convert("L") for name in SKIMAGE]
+    return photos + [
+        Image.fromarray(getattr(skimage.data, name)()).convert("L") for name in SKIMAGE
+    ]
 
 
 def _tile(photo: Image.Image, rng: np.random.Generator) -> np.ndarray:

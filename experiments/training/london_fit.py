@@ -12,53 +12,25 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
-from PIL import Image
-from scipy import ndimage
 from tqdm import tqdm
 
 from experiments import data
-from experiments.peers import mediapipe_mesh
-from experiments.training.mattes import signed_distance, studio_matte
+from experiments.peers.face_mesh import mediapipe_mesh
+from experiments.training.london_evidence import ANCHORS, YAWS, Evidence, gather_evidence
 from facepose_jax.core.maths import ramp
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.rotations import pose_to_rotation
-from facepose_jax.core.sampling import sample, to_gray
+from facepose_jax.core.sampling import sample
 from facepose_jax.io.ict import read_ict
 from facepose_jax.synthetic.head import HeadModel, in_face_widths, vertex_normals
-from facepose_jax.synthetic.render import to_screen
+from facepose_jax.synthetic.rendering import to_screen
 
 NEARNESS = 0.08
-YAWS = np.tile(data.LONDON_YAWS, 2)
 PROFILES = np.flatnonzero(np.abs(YAWS) == 90)
-NEIGHBOURS = np.array([(0, 1), (1, 2), (2, 3), (3, 4), (5, 6), (6, 7), (7, 8), (8, 9)] + [(i, i + 5) for i in range(5)])
-# Node: (MediaPipe's point, its weight, the published point or None).
-ANCHORS = {
-    "right_eye_outer": (33, 1, 18),
-    "right_eye_inner": (133, 1, 22),
-    "left_eye_inner": (362, 1, 23),
-    "left_eye_outer": (263, 1, 27),
-    "mouth_right": (61, 1, 87),
-    "mouth_left": (291, 1, 93),
-    "upper_lip": (0, 0.6, 90),
-    "lower_lip": (17, 0.6, 106),
-    "nose_tip": (4, 0.3, None),
-    "nose_base": (2, 0.3, 55),
-    "nose_root": (168, 0.1, None),
-    "right_nose_wing": (129, 0.2, 63),
-    "left_nose_wing": (358, 0.2, 68),
-    "right_brow": (105, 0.1, None),
-    "left_brow": (334, 0.1, None),
-    "chin": (175, 0.1, None),
-}
-JAW_OUTLINE = [125, 126, 127, 128, 129, 130, 131, 132, 133, 110, 113]
-
-
-class Evidence(NamedTuple):
-    anchors: Array
-    anchor_weights: Array
-    jaw: Array
-    outline: Array
-    patterns: Array
+NEIGHBOURS = np.array(
+    [(0, 1), (1, 2), (2, 3), (3, 4), (5, 6), (6, 7), (7, 8), (8, 9)]
+    + [(i, i + 5) for i in range(5)]
+)
 
 
 class Fit(NamedTuple):
@@ -75,56 +47,10 @@ def ict_model() -> HeadModel:
     return read_ict(data.root() / "ict_facekit")
 
 
-def read_rgb(path: data.Path) -> np.ndarray:
-    return np.asarray(Image.open(path), np.float32) / 255
-
-
 @jax.vmap
 def project(vertices: Array, placement: Placement) -> Array:
     turned = in_face_widths(vertices) @ pose_to_rotation(placement.pose).T
     return to_screen(turned, placement, NEARNESS)
-
-
-def _pattern(gray: np.ndarray, matte: np.ndarray, sigma: float) -> np.ndarray:
-    """Local contrast at one scale, which the light changes little, ignoring the wall."""
-
-    def mean(image: np.ndarray, sigma: float) -> np.ndarray:
-        inner = ndimage.gaussian_filter(image * matte, sigma)
-        return inner / (ndimage.gaussian_filter(matte, sigma) + 1e-3)
-
-    log = np.log(gray + 0.05)
-    return np.tanh(6 * (mean(log, sigma) - mean(log, 3 * sigma)))
-
-
-def _evidence(person: str, mesh: np.ndarray) -> tuple[Evidence, Placement]:
-    photos = [read_rgb(path) for path in data.london(person)]
-    mattes = [studio_matte(photo)[0] for photo in photos]
-    published = data.london_landmarks(person) - 0.5
-    anchors = mesh[:, [point for point, _, _ in ANCHORS.values()], :2]
-    weights = np.array([[weight for _, weight, _ in ANCHORS.values()]] * 10, np.float32)
-    weights *= np.where(YAWS == 0, 1, 0.35)[:, None] * (np.abs(YAWS) < 90)[:, None]
-    for index, (name, (_, _, point)) in enumerate(ANCHORS.items()):
-        weights[np.sign(YAWS) == ("left" in name) - ("right" in name), index] *= 0.3 if "left" in name or "right" in name else 1
-        if point is not None:
-            anchors[2, index], weights[2, index] = published[point], 3 * weights[2, index]
-    weights *= ~np.isnan(anchors[..., 0])
-
-    size = np.linalg.norm(published[18] - published[27]) / 0.607
-    noses = anchors[:, list(ANCHORS).index("nose_tip")].copy()
-    for view in np.flatnonzero(weights.sum(axis=1) == 0):
-        # The nose is where the outline stands out most from the rows above and below.
-        side = np.sign(YAWS[view])
-        reach = np.where(mattes[view] > 0.5, side * np.arange(photos[0].shape[1]), -1e3).max(axis=1)
-        rows = int(noses[2, 1]) + np.arange(-60, 60)
-        row = rows[np.argmax(1.6 * reach[rows] - 0.3 * reach[rows - 30] - 0.5 * reach[rows + 25])]
-        noses[view] = side * reach[row], row
-    centres = noses - size * np.column_stack([0.49 * np.sin(np.radians(YAWS)), np.full(10, 0.04)])
-    poses = np.radians(np.column_stack([0.95 * YAWS, np.zeros((10, 2))]))
-    grays = [np.asarray(to_gray(photo)) for photo in photos]
-    patterns = [[_pattern(g, m, s) for g, m in zip(grays, mattes, strict=True)] for s in (5, 2)]
-    outline = np.stack([signed_distance(matte) for matte in mattes])
-    evidence = Evidence(np.nan_to_num(anchors), weights, published[JAW_OUTLINE], outline, np.array(patterns))
-    return evidence, Placement(poses, centres, np.full(10, size))
 
 
 def _robust(square: Array, scale: float) -> Array:
@@ -169,12 +95,14 @@ def _cost(fit: Fit, model: HeadModel, used: dict, evidence: Evidence, progress: 
 def _fitted_part(model: HeadModel) -> tuple[HeadModel, dict]:
     """The face and ears alone, with masks for each kind of evidence."""
     x, y, z = np.asarray(model.mean).T
-    kept = ((y > -8.6) & (y < 7.5) & (z > 3) | (np.abs(x) > 7.2) & (y < 4) & (y > -2.5) & (z > -2))
+    kept = (y > -8.6) & (y < 7.5) & (z > 3) | (np.abs(x) > 7.2) & (y < 4) & (y > -2.5) & (z > -2)
     kept[np.asarray(model.nodes)] = True
     x, y, z = x[kept], y[kept], z[kept]
     heights = np.arange(-7.5, 6.5, 0.5)[:, None]
     used = {
-        "anchors": (np.cumsum(kept) - 1)[np.asarray(model.nodes)[[model.names.index(n) for n in ANCHORS]]],
+        "anchors": (np.cumsum(kept) - 1)[
+            np.asarray(model.nodes)[[model.names.index(n) for n in ANCHORS]]
+        ],
         "bands": (np.abs(y - heights) < 0.3) & (z > 8),
         "cheeks": (z > 3) & (y > -8.3),
         "skin": ~np.asarray(model.eyeball)[kept],
@@ -197,7 +125,9 @@ def _optimise(model: HeadModel, used: dict, evidence: Evidence, start: Placement
 
     def step(state: tuple, progress: Array) -> tuple[tuple, None]:
         fit, moments = state
-        move, moments = optimiser.update(jax.grad(_cost)(fit, model, used, evidence, progress), moments)
+        move, moments = optimiser.update(
+            jax.grad(_cost)(fit, model, used, evidence, progress), moments
+        )
         return (jax.tree.map(lambda x, rate, dx: x + rate * dx, fit, rates, move), moments), None
 
     return jax.lax.scan(step, (fit, optimiser.init(fit)), jnp.linspace(0, 1, steps))[0][0]
@@ -209,6 +139,6 @@ def london_fits(split: str) -> dict[str, Fit]:
     meshes, _ = mediapipe_mesh([path for person in people for path in data.london(person)])
     part, used = _fitted_part(ict_model())
     return {
-        person: _optimise(part, used, *_evidence(person, mesh))
+        person: _optimise(part, used, *gather_evidence(person, mesh))
         for person, mesh in zip(tqdm(people, "Fitting"), np.split(meshes, len(people)), strict=True)
     }

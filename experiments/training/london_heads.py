@@ -8,7 +8,7 @@ from scipy import ndimage
 from tqdm import tqdm
 
 from experiments import data
-from experiments.training.london_fit import Fit, ict_model, london_fits, project, read_rgb
+from experiments.training.london_fit import Fit, ict_model, london_fits, project
 from experiments.training.mattes import studio_matte
 from facepose_jax.core.maths import ramp
 from facepose_jax.core.random import Dice
@@ -52,7 +52,7 @@ def london_heads(split: str) -> Head:
     """Each person of the split, stacked in the order of `data.people`."""
     model, heads = ict_model(), []
     for person, fit in tqdm(london_fits(split).items(), "Texturing"):
-        photos = np.stack([read_rgb(path) for path in data.london(person)[:5]])
+        photos = np.stack([data.read_rgb(path) for path in data.london(person)[:5]])
         mattes = np.stack([studio_matte(photo)[0] for photo in photos])
         texture = _fill(*jax.device_get(_texture(model, fit, photos, mattes)))
         hair = np.median(texture[15:45].reshape(-1, 3), axis=0)

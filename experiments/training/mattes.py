@@ -25,7 +25,9 @@ def studio_matte(photo: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         bare = (distance < 0.09) & (y < 0.2)
     parts, _ = ndimage.label(ndimage.binary_opening(distance > 0.16, iterations=2))
     person = parts == 1 + np.bincount(parts[parts > 0] - 1).argmax()
-    person = ndimage.binary_fill_holes(ndimage.binary_closing(np.pad(person, 4, "edge"), iterations=3))
+    person = ndimage.binary_fill_holes(
+        ndimage.binary_closing(np.pad(person, 4, "edge"), iterations=3)
+    )
     person = person[4:-4, 4:-4]
     # At the outline, coverage is the distance from the wall as a share of its nearby maximum.
     edge = np.clip(distance / np.maximum(ndimage.maximum_filter(distance, 5), 0.2), 0, 1)

@@ -1,6 +1,8 @@
 """Rendered training portraits: procedural people, and ICT shapes with London textures."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -11,13 +13,14 @@ from tqdm import tqdm
 from experiments import data
 from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
+from experiments.training.photos import stack
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait, to_bytes
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.people import random_head
-from facepose_jax.synthetic.render import render
+from facepose_jax.synthetic.rendering import render
 from facepose_jax.synthetic.scene import random_scene
 
 VIEWS = 5
@@ -30,18 +33,20 @@ def random_pose(dice: Dice) -> Array:
     return jnp.radians(jnp.stack([dice.uniform(-100, 100), pitch, roll]))
 
 
-@jax.jit
-def _portrait(model: HeadModel, head: Head, key: Array) -> Portrait:
+@partial(jax.jit, static_argnames="oversample")
+def _portrait(
+    model: HeadModel, head: Head, key: Array, pose: Array | None, oversample: int
+) -> Portrait:
     dice = Dice(key)
-    placement = Placement(random_pose(dice), jnp.full(2, (PIXELS - 1) / 2), jnp.array(FACE_PIXELS))
-    drawn = render(model, head, placement, random_scene(dice.key()), shape=(PIXELS, PIXELS))
-    image, matte = to_bytes(to_gray(drawn.image)), to_bytes(drawn.matte)
-    return Portrait(image, matte, drawn.landmarks, placement.pose)
+    pose = random_pose(dice) if pose is None else pose + dice.normal(0.07, 3)
+    placement = Placement(pose, jnp.full(2, (PIXELS - 1) / 2), jnp.array(FACE_PIXELS))
+    scene = random_scene(dice.key())
+    drawn = render(model, head, placement, scene, shape=(PIXELS, PIXELS), oversample=oversample)
+    return Portrait(to_bytes(to_gray(drawn.image)), to_bytes(drawn.matte), drawn.landmarks, pose)
 
 
-@data.cached
-def rendered_portraits(kind: str, people: int) -> Portrait:
-    """`VIEWS` gray portraits of each of `people` heads, of kind "procedural" or "london"."""
+def _render_people(kind: str, people: int, seed: int, views: Callable[..., list]) -> Portrait:
+    """Stack `views(model, head, keys)` over heads of kind "procedural" or "london"."""
     model = jax.device_put(ict_model())
     if kind == "procedural":
         source, make = model, jax.jit(random_head)
@@ -49,11 +54,31 @@ def rendered_portraits(kind: str, people: int) -> Portrait:
         source, make = jax.device_put(london_heads("train")), jax.jit(blended_head)
 
     def person(index: int) -> list[Portrait]:
-        keys = jax.random.split(jax.random.fold_in(jax.random.key(len(kind)), index), VIEWS + 1)
-        head = make(source, keys[0])
-        return jax.device_get([_portrait(model, head, key) for key in keys[1:]])
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), index), VIEWS + 1)
+        return jax.device_get(views(model, make(source, keys[0]), keys[1:]))
 
     with ThreadPoolExecutor(2) as pool:
         done = tqdm(pool.map(person, range(people)), f"Rendering {kind}", people, mininterval=20)
-        portraits = [portrait for views in done for portrait in views]
-    return jax.tree.map(lambda *x: np.stack(x), *portraits)
+        return stack([portrait for views in done for portrait in views])
+
+
+@data.cached
+def rendered_portraits(kind: str, people: int) -> Portrait:
+    """`VIEWS` portraits of each head, at unrelated poses."""
+
+    def views(model: HeadModel, head: Head, keys: Array) -> list[Portrait]:
+        return [_portrait(model, head, key, None, 1) for key in keys]
+
+    return _render_people(kind, people, len(kind), views)
+
+
+@data.cached
+def rendered_pairs(kind: str, people: int) -> Portrait:
+    """Two pairs of portraits of each head. A pair's poses are close, but its scenes unrelated."""
+
+    def views(model: HeadModel, head: Head, keys: Array) -> list[Portrait]:
+        dice = Dice(keys[0])
+        poses = np.repeat([random_pose(dice), random_pose(dice)], 2, axis=0)
+        return [_portrait(model, head, *both, 2) for both in zip(keys[1:], poses, strict=True)]
+
+    return _render_people(kind, people, 100 + len(kind), views)

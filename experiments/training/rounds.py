@@ -7,7 +7,7 @@ import numpy as np
 
 from experiments import data
 from experiments.training.backgrounds import training_backgrounds
-from experiments.training.photos import graph_shape, london_portraits
+from experiments.training.photos import graph_shape, london_portraits, pointing_portraits
 from experiments.training.renders import rendered_portraits
 from facepose_jax.graph.matching import FaceGraph
 from facepose_jax.graph.training.portraits import Portrait
@@ -51,3 +51,19 @@ def first_round(part: str) -> FaceGraph:
 
 def first_graph() -> FaceGraph:
     return replace(first_round("search"), refiner=first_round("refiner").refiner)
+
+
+@data.cached
+def self_labelled() -> tuple[Portrait, list[data.PointingPhoto]]:
+    return pointing_portraits(first_graph())
+
+
+@data.cached
+def second_round(part: str) -> FaceGraph:
+    """Goes on from the first round, adding the Pointing'04 photos as it labelled them."""
+    steps = {"search": Steps(8000, 8000, 0), "refiner": Steps(0, 0, 15000)}[part]
+    return train(first_graph(), [*first_sources(), (self_labelled()[0], 0.1)], steps, 2, 3e-3)
+
+
+def final_graph() -> FaceGraph:
+    return replace(second_round("search"), refiner=second_round("refiner").refiner)

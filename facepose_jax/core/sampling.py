@@ -56,6 +56,14 @@ class Pyramid(eqx.Module):
         return self.pixels[start : start + height * width].reshape(height, width)
 
 
+def check_gray(image: Array) -> None:
+    """Refuse colour and integer images, which would give wrong answers silently."""
+    if image.ndim != 2 or not jnp.issubdtype(image.dtype, jnp.floating):
+        raise ValueError(
+            f"expected a gray float image (height, width), got {image.dtype}{list(image.shape)}"
+        )
+
+
 def halve(image: Float[Array, "height width"]) -> Float[Array, "half_height half_width"]:
     """Average blocks of 2x2 pixels; an odd last row or column is repeated."""
     image = jnp.pad(image, [(0, length % 2) for length in image.shape], mode="edge")
@@ -63,12 +71,9 @@ def halve(image: Float[Array, "height width"]) -> Float[Array, "half_height half
     return (rows[:, 0::2] + rows[:, 1::2]) / 4
 
 
-def pyramid(image: Float[Array, "height width"], *, smallest: int = 16) -> Pyramid:
+def pyramid(image: Float[Array, "height width"], *, smallest: int = 12) -> Pyramid:
     """Halve `image` while its shorter side stays at least `smallest`, and at least once."""
-    if image.ndim != 2 or not jnp.issubdtype(image.dtype, jnp.floating):
-        raise ValueError(
-            f"expected a gray float image (height, width), got {image.dtype}{list(image.shape)}"
-        )
+    check_gray(image)
     levels = [image, halve(image)]
     while min(levels[-1].shape) >= 2 * smallest:
         levels.append(halve(levels[-1]))
@@ -93,7 +98,10 @@ def _bilinear(
     column = jnp.minimum(x.astype(jnp.int32), jnp.maximum(width - 2, 0))
     row = jnp.minimum(y.astype(jnp.int32), jnp.maximum(height - 2, 0))
     corner = start + channels * (row * width + column)
-    right, down = channels * jnp.minimum(width - 1, 1), channels * width * jnp.minimum(height - 1, 1)
+    right, down = (
+        channels * jnp.minimum(width - 1, 1),
+        channels * width * jnp.minimum(height - 1, 1),
+    )
 
     def read(index: Array) -> Array:
         found = values.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)

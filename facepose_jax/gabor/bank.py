@@ -33,7 +33,9 @@ class GaborBank(eqx.Module):
         along = jnp.asarray(np.stack([np.cos(angles), np.sin(angles)], 1), self.frequencies.dtype)
         return (self.frequencies[:, None, None] * along[None]).reshape(-1, 2)
 
-    def envelope(self, offsets: Float[Array, "points pixels"]) -> Float[Array, "scales points pixels"]:
+    def envelope(
+        self, offsets: Float[Array, "points pixels"]
+    ) -> Float[Array, "scales points pixels"]:
         """The Gaussian along one axis. Two of them multiply to the kernel's envelope."""
         rate = (self.frequencies / self.sigma)[:, None, None]
         # Cutting the far tail keeps subnormal numbers, which CPUs are slow at, out of the matmuls.

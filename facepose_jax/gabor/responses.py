@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Complex, Float
 
 from facepose_jax.core.maths import EXACT, safe_angle, safe_sqrt
+from facepose_jax.core.sampling import check_gray
 from facepose_jax.gabor.bank import GaborBank
 
 
@@ -44,16 +45,11 @@ def _assemble(
     return jax.lax.complex(cos * real - sin * imaginary - mean, sin * real + cos * imaginary)
 
 
-def _check(image: Array) -> None:
-    if image.ndim != 2 or not jnp.issubdtype(image.dtype, jnp.floating):
-        raise ValueError(f"expected a gray float image, got {image.dtype}{list(image.shape)}")
-
-
 def jets(
     bank: GaborBank, image: Float[Array, "height width"], points: Float[Array, "points 2"]
 ) -> Complex[Array, "points kernels"]:
     """The responses at (x, y) points, exact between pixels too."""
-    _check(image)
+    check_gray(image)
     if points.ndim != 2 or points.shape[1] != 2:
         raise ValueError(f"expected points of shape (n, 2), got {points.shape}")
     points = points.astype(image.dtype)
@@ -68,7 +64,7 @@ def transform(
     bank: GaborBank, image: Float[Array, "height width"], *, stride: int = 1
 ) -> Complex[Array, "rows columns kernels"]:
     """The responses at every `stride`-th pixel, starting from the top-left one."""
-    _check(image)
+    check_gray(image)
     if stride < 1:
         raise ValueError(f"stride must be at least 1, got {stride}")
     y, x = (jnp.arange(0, length, stride, dtype=image.dtype) for length in image.shape)

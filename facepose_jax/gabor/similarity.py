@@ -15,7 +15,9 @@ def _agreement(first: Jet, second: Jet) -> Float[Array, " kernels"]:
 
 
 def _phase_gap(bank: GaborBank, first: Jet, second: Jet, shift: Array) -> Float[Array, " kernels"]:
-    return wrap(phase(first) - phase(second) - jnp.matmul(bank.wave_vectors, shift, precision=EXACT))
+    return wrap(
+        phase(first) - phase(second) - jnp.matmul(bank.wave_vectors, shift, precision=EXACT)
+    )
 
 
 def magnitude_similarity(first: Jet, second: Jet) -> Float[Array, ""]:

@@ -42,7 +42,9 @@ class Implicit(eqx.Module):
 
     def fit(self, views: Face) -> Model:
         """The coefficients B of one person, and the upper triangle of each node's B Bᵀ."""
-        model = fit(self.basis, views.angles, views.features, weights=views.weights, ridge=self.ridge)
+        model = fit(
+            self.basis, views.angles, views.features, weights=views.weights, ridge=self.ridge
+        )
         gram = jnp.einsum("nsf,ntf->nst", model.coefficients, model.coefficients, precision=EXACT)
         return model.coefficients, gram[:, *np.triu_indices(self.basis.terms)]
 
@@ -54,7 +56,9 @@ class Implicit(eqx.Module):
         """Cosines as (φ ⊗ probe)·B over √(φᵀ B Bᵀ φ), which never synthesizes any features."""
         coefficients, grams = models
         phi = self.basis(probe.angles)
-        pairs = (jnp.outer(phi, phi) * (2 - jnp.eye(len(phi), dtype=phi.dtype)))[np.triu_indices(len(phi))]
+        pairs = (jnp.outer(phi, phi) * (2 - jnp.eye(len(phi), dtype=phi.dtype)))[
+            np.triu_indices(len(phi))
+        ]
         products = _dot(coefficients, phi[None, :, None] * _weighted_unit(probe)[:, None])
         return safe_divide(products, safe_sqrt(_dot(grams, jnp.outer(probe.weights, pairs))))
 

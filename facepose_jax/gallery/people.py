@@ -3,6 +3,7 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from facepose_jax.core.face import Face
@@ -32,7 +33,7 @@ def enroll(kind: Kind, views: Face) -> Gallery:
     """A gallery from faces with leading axes (people, views). Padding views have zero weights."""
     if views.features.ndim != 4 or views.weights.shape != views.features.shape[:3]:
         raise ValueError(
-            "expected features (people, views, nodes, features) and weights (people, views, nodes), "
+            "expected features (people, views, nodes, features) and a weight per node, "
             f"got {views.features.shape} and {views.weights.shape}"
         )
     models = jax.lax.map(kind.fit, views, batch_size=_PEOPLE_PER_BATCH)
@@ -68,6 +69,8 @@ def remove(gallery: Gallery, people: Int[Array, "..."] | int) -> Gallery:
     return Gallery(gallery.kind, models, jnp.asarray(gallery.valid).at[people].set(False))
 
 
-def select(gallery: Gallery, people: Int[Array, " n"]) -> Gallery:
+def select(gallery: Gallery, people: Int[Array | np.ndarray, " n"]) -> Gallery:
     """A gallery of only the people at these indices, in that order."""
-    return Gallery(gallery.kind, *jax.tree.map(lambda x: x[people], (gallery.models, gallery.valid)))
+    return Gallery(
+        gallery.kind, *jax.tree.map(lambda x: x[people], (gallery.models, gallery.valid))
+    )

@@ -16,9 +16,9 @@ _VALUES_PER_BLOCK = 2**24
 
 
 class Matches(NamedTuple):
-    """The best people, best first. Places past the last valid person have index -1."""
+    """The best people, best first. Places past the last valid person have person -1."""
 
-    index: Int[Array, "*probes k"]
+    person: Int[Array, "*probes k"]
     score: Float[Array, "*probes k"]
 
 
@@ -31,7 +31,8 @@ def _each_probe(one: Callable[[Face], State], gallery: Gallery, probes: Face) ->
     enrolled = gallery.kind.face_shape(gallery.models)
     if probes.features.shape[-2:] != enrolled:
         raise ValueError(
-            f"the gallery holds (nodes, features) = {enrolled}, the probe {probes.features.shape[-2:]}"
+            f"the gallery holds (nodes, features) = {enrolled}, "
+            f"the probe {probes.features.shape[-2:]}"
         )
     if probes.features.ndim == 2:
         return one(probes)
@@ -79,8 +80,10 @@ def top_k(gallery: Gallery, probes: Face, *, k: int) -> Matches:
     k = min(k, len(gallery))
 
     def merge(best: Matches, block: Array, indices: Array) -> Matches:
-        scores, order = jax.lax.top_k(jnp.concatenate([best.score, block.astype(best.score.dtype)]), k)
-        return Matches(jnp.concatenate([best.index, indices])[order], scores)
+        scores, order = jax.lax.top_k(
+            jnp.concatenate([best.score, block.astype(best.score.dtype)]), k
+        )
+        return Matches(jnp.concatenate([best.person, indices])[order], scores)
 
     nobody = Matches(jnp.full(k, -1, jnp.int32), jnp.full(k, -jnp.inf, probes.features.dtype))
     return _each_probe(lambda probe: _fold(gallery, probe, nobody, merge), gallery, probes)

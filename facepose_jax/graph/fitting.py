@@ -8,7 +8,7 @@ from facepose_jax.core.maths import EXACT, ridge_solver, safe_divide, safe_sqrt
 from facepose_jax.core.placement import Placement, flatten
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.graph.pose_grid import POSES
-from facepose_jax.graph.shape import FaceShape, Location, visible_nodes
+from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 
 _STEPS = 6
 # Keeps the steps finite when the landmarks leave an angle undetermined.
@@ -26,7 +26,9 @@ def place_at_pose(
     """The centre and size at which `shape`, turned to `pose`, best fits the landmarks not NaN."""
     points, known = _known(landmarks)
     model = flatten(pose_to_rotation(pose), shape.nodes)
-    middle, model_middle = (safe_divide(jnp.sum(known * x, 0), known.sum()) for x in (points, model))
+    middle, model_middle = (
+        safe_divide(jnp.sum(known * x, 0), known.sum()) for x in (points, model)
+    )
     offsets = known * (model - model_middle[None])
     size = safe_divide(jnp.sum(offsets * (points - middle[None])), jnp.sum(offsets**2))
     return Placement(pose, middle - size * model_middle, size)
@@ -69,10 +71,12 @@ def from_landmarks(
     landmarks the pose is undetermined, and the location is not `found`.
     """
     if landmarks.shape != (len(shape.names), 2):
-        raise ValueError(f"expected landmarks of shape {len(shape.names), 2}, got {landmarks.shape}")
+        raise ValueError(
+            f"expected landmarks of shape {len(shape.names), 2}, got {landmarks.shape}"
+        )
     points, known = _known(landmarks)
     placement = place(shape, landmarks)
     points = jnp.where(known > 0, points, placement.project(shape.nodes))
     extent = jnp.array([image_shape[1], image_shape[0]], points.dtype)
     confidence = ((known.sum() >= 4) & (placement.size > 0)).astype(points.dtype)
-    return Location(placement, points, visible_nodes(shape, placement.pose, points, extent), confidence)
+    return lay_graph(shape, placement, points, confidence, extent)

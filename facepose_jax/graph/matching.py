@@ -6,12 +6,19 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.sampling import Frame, Pyramid, crop, pyramid
+from facepose_jax.core.sampling import Frame, Pyramid, check_gray, crop, pyramid
 from facepose_jax.graph import pose_grid, refiner
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
-from facepose_jax.graph.scan import SMALLEST_FACE, Candidates, Scanner, distinct, pick_distinct, scan
-from facepose_jax.graph.shape import FaceShape, Location, visible_nodes
+from facepose_jax.graph.scan import (
+    SMALLEST_FACE,
+    Candidates,
+    Scanner,
+    distinct,
+    pick_distinct,
+    scan,
+)
+from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 
 Image = Float[Array, "height width"]
 _SPARE_CANDIDATES = 3
@@ -77,7 +84,7 @@ def search(
 
 def refine(
     graph: FaceGraph,
-    levels: Pyramid,
+    image: Image,
     start: Placement,
     *,
     odds: Float[Array, ""] | float = 0.0,
@@ -87,6 +94,7 @@ def refine(
 
     `odds` are the search's log-odds for this spot, and `extent` is as in `search`.
     """
+    levels = pyramid(image)
 
     def one_pass(placement: Placement, _: None) -> tuple[Placement, tuple[Array, Array]]:
         frame, view = refiner.facing_right(placement)
@@ -97,10 +105,9 @@ def refine(
 
     placement, (landmarks, face_odds) = jax.lax.scan(one_pass, start, length=_PASSES)
     if extent is None:
-        extent = jnp.array(levels.shapes[0][::-1], landmarks.dtype)
-    visibility = visible_nodes(graph.shape, placement.pose, landmarks[-1], extent)
+        extent = jnp.array(image.shape[::-1], landmarks.dtype)
     confidence = jax.nn.sigmoid((odds + face_odds[-1]) / 3)
-    return Location(placement, landmarks[-1], visibility, confidence)
+    return lay_graph(graph.shape, placement, landmarks[-1], confidence, extent)
 
 
 def locate_faces(
@@ -110,18 +117,20 @@ def locate_faces(
 
     `smallest_face` is a width in pixels; see `search_zoom`.
     """
-    levels = pyramid(image)
+    check_gray(image)
     zoom = search_zoom(image.shape[0], image.shape[1], smallest_face)
     small = jax.image.resize(image, [max(1, round(zoom * n)) for n in image.shape], "linear")
     rough, odds = search(graph, small, faces=faces)
     stretch = jnp.array([[image.shape[i] / small.shape[i] for i in (1, 0)]], image.dtype)
     starts = Placement(rough.pose, (rough.centre + 0.5) * stretch - 0.5, rough.size / zoom)
-    return jax.vmap(lambda start, odds: refine(graph, levels, start, odds=odds))(starts, odds)
+    return jax.vmap(lambda start, odds: refine(graph, image, start, odds=odds))(starts, odds)
 
 
 def locate(graph: FaceGraph, image: Image, *, smallest_face: float | None = None) -> Location:
     """The likeliest face in a gray image with values in [0, 1]. Check its `found`."""
-    return jax.tree.map(lambda x: x[0], locate_faces(graph, image, faces=1, smallest_face=smallest_face))
+    return jax.tree.map(
+        lambda x: x[0], locate_faces(graph, image, faces=1, smallest_face=smallest_face)
+    )
 
 
 def locate_in_box(graph: FaceGraph, image: Image, box: Float[Array, "4"]) -> Location:
@@ -135,4 +144,4 @@ def locate_in_box(graph: FaceGraph, image: Image, box: Float[Array, "4"]) -> Loc
     outside = jnp.sum(jax.nn.relu(jnp.abs(centres - middle[None]) - sides[None] / 2), axis=1)
     scores = found.score - outside / frame.step
     start, odds = _choose(graph, levels, Candidates(centres, found.size * frame.step, scores), 1)
-    return refine(graph, levels, jax.tree.map(lambda x: x[0], start), odds=odds[0])
+    return refine(graph, image, jax.tree.map(lambda x: x[0], start), odds=odds[0])

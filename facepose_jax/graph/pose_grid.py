@@ -17,7 +17,10 @@ PIXELS, SPAN = 48, 2.0
 POSES = np.radians(
     np.stack(
         np.meshgrid(
-            np.linspace(-90, 90, 13), np.linspace(-45, 45, 5), np.linspace(-30, 30, 5), indexing="ij"
+            np.linspace(-90, 90, 13),
+            np.linspace(-45, 45, 5),
+            np.linspace(-30, 30, 5),
+            indexing="ij",
         ),
         axis=-1,
     ).reshape(-1, 3)

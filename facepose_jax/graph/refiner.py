@@ -77,7 +77,9 @@ class Refiner(eqx.Module):
 
         last = steps[-1]
         nudged = last.landmarks + 0.01 * _ask_nodes(self.nudges, shape, last, (fine, medium))
-        return [*steps[1:], Estimate(last.view, last.centre, last.size, nudged)], sum(odds)
+        return [*steps[1:], Estimate(last.view, last.centre, last.size, nudged)], jnp.stack(
+            odds
+        ).sum()
 
 
 def _ask_nodes(
@@ -125,7 +127,9 @@ def to_image(
 ) -> tuple[Placement, Float[Array, "nodes 2"]]:
     """An estimate within `frame` as a placement and landmarks in the image."""
     azimuth, elevation, spin = estimate.view
-    pose = view_to_pose(jnp.stack([frame.side * azimuth, elevation, frame.spin + frame.side * spin]))
+    pose = view_to_pose(
+        jnp.stack([frame.side * azimuth, elevation, frame.spin + frame.side * spin])
+    )
     landmarks = frame.to_image(estimate.landmarks)
     placement = Placement(pose, frame.to_image(estimate.centre), frame.step * estimate.size)
     return placement, jnp.where(frame.side < 0, landmarks[shape.mirror], landmarks)

@@ -53,7 +53,10 @@ def untrained_scanner(key: PRNGKeyArray) -> Scanner:
     keys = jax.random.split(key, 5)
     context = tuple(dense(key, 9 * 48, 48, gain=0.5) for key in keys[2:4])
     return Scanner(
-        dense(keys[0], 64, 32), dense(keys[1], 16 * 32, 48), context, dense(keys[4], 48, 4, gain=0.1)
+        dense(keys[0], 64, 32),
+        dense(keys[1], 16 * 32, 48),
+        context,
+        dense(keys[4], 48, 4, gain=0.1),
     )
 
 
@@ -72,7 +75,9 @@ def distinct(candidates: Candidates, count: int, *, apart: float) -> Candidates:
 
     If there are too few, the rest score -inf.
     """
-    _, best = jax.lax.top_k(candidates.score, min(max(_SHORTLIST, 16 * count), len(candidates.score)))
+    _, best = jax.lax.top_k(
+        candidates.score, min(max(_SHORTLIST, 16 * count), len(candidates.score))
+    )
     shortlist = jax.tree.map(lambda x: x[best], candidates)
     picks, scores = pick_distinct(shortlist, count, apart=apart, octaves=1.0)
     return Candidates(shortlist.centre[picks], shortlist.size[picks], scores)

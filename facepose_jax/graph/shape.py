@@ -10,8 +10,6 @@ from facepose_jax.core.placement import Placement
 from facepose_jax.core.rotations import pose_to_view
 from facepose_jax.core.sampling import sample
 
-# Nodes at least this visible count as seen.
-SEEN = 0.5
 # The probability of a face from which a location counts as found.
 FOUND = 0.5
 
@@ -21,7 +19,8 @@ class FaceShape(eqx.Module):
 
     Attributes:
         nodes: mirror-symmetric positions in face widths; x is the person's left, y up, z forward.
-        visibility_table: 0 to 1 over even steps of elevation (±90°) and azimuth (±180°).
+        visibility_table: the share of people in whom each node shows, over even steps of
+            elevation (±90°) and azimuth (±180°). Below a half, the node counts as hidden.
         names: the nodes' names. Mirror partners differ in "left" and "right".
     """
 
@@ -40,7 +39,7 @@ class FaceShape(eqx.Module):
         across = (view[0] / (2 * jnp.pi) + 0.5) * (azimuths - 1)
         point = jnp.stack([across, (view[1] / jnp.pi + 0.5) * (elevations - 1)])
         table = jax.vmap(sample, (0, None))(self.visibility_table, point)
-        return jnp.clip(2 * (table - SEEN), 0, 1)
+        return jnp.clip(2 * table - 1, 0, 1)
 
 
 def mirror_order(names: tuple[str, ...]) -> np.ndarray:
@@ -59,12 +58,14 @@ class Location(eqx.Module):
         placement: the head's pose, centre and size.
         landmarks: the (x, y) of every node, hidden ones too.
         visibility: each node's weight, 0 where the head hides it or it is outside the image.
+        box: x0, y0, x1, y1 around the face, from forehead to chin. It may overhang the image.
         confidence: from 0 to 1, that this is a face.
     """
 
     placement: Placement
     landmarks: Float[Array, "*batch nodes 2"]
     visibility: Float[Array, "*batch nodes"]
+    box: Float[Array, "*batch 4"]
     confidence: Float[Array, "*batch"]
 
     @property
@@ -82,19 +83,19 @@ class Location(eqx.Module):
         """Which nodes cannot be seen."""
         return self.visibility == 0
 
-    @property
-    def box(self) -> Float[Array, "*batch 4"]:
-        """x0, y0, x1, y1 around all landmarks. It may reach outside the image."""
-        corners = [self.landmarks.min(axis=-2), self.landmarks.max(axis=-2)]
-        return self.landmarks.__array_namespace__().concat(corners, axis=-1)
 
-
-def visible_nodes(
+def lay_graph(
     shape: FaceShape,
-    pose: Float[Array, "3"],
+    placement: Placement,
     landmarks: Float[Array, "nodes 2"],
+    confidence: Float[Array, ""],
     extent: Float[Array, "2"],
-) -> Float[Array, " nodes"]:
-    """Each node's weight at `pose`, in an image whose (width, height) is `extent`."""
+) -> Location:
+    """The location of a graph in an image whose (width, height) is `extent`."""
     inside = jnp.all((landmarks >= -0.5) & (landmarks <= extent[None] - 0.5), axis=1)
-    return jnp.where(inside, shape.visibility(pose_to_view(pose)), 0)
+    visibility = jnp.where(inside, shape.visibility(pose_to_view(placement.pose)), 0)
+    # The box is the face's: nodes behind the head's origin, such as the ears, stay out of it.
+    front = shape.nodes[:, 2:] >= 0
+    low = jnp.min(landmarks, axis=0, where=front, initial=jnp.inf)
+    high = jnp.max(landmarks, axis=0, where=front, initial=-jnp.inf)
+    return Location(placement, landmarks, visibility, jnp.concatenate([low, high]), confidence)

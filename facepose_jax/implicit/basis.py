@@ -67,4 +67,6 @@ def yaw_pieces(count: int, *, angles: int = 2, reach: float = jnp.pi / 2) -> Pie
     """`count` even pieces that cover ±`reach` of the first angle, with the others at zero."""
     width = 2 * reach / count
     first = (jnp.arange(count, dtype=float) - (count - 1) / 2) * width
-    return PiecewiseBasis(jnp.zeros((count, angles)).at[:, 0].set(first), jnp.full(count, width / 2, float))
+    return PiecewiseBasis(
+        jnp.zeros((count, angles)).at[:, 0].set(first), jnp.full(count, width / 2, float)
+    )

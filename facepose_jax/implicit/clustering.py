@@ -23,8 +23,12 @@ def cluster_poses(
     and no piece is narrower than `narrowest` radians.
     """
     if angles.ndim != 2 or count < 1:
-        raise ValueError(f"expected angles (views, angles) and count >= 1, got {angles.shape}, {count}")
-    weight = jnp.ones(len(angles), angles.dtype) if weights is None else weights.astype(angles.dtype)
+        raise ValueError(
+            f"expected angles (views, angles) and count >= 1, got {angles.shape}, {count}"
+        )
+    weight = (
+        jnp.ones(len(angles), angles.dtype) if weights is None else weights.astype(angles.dtype)
+    )
     angles = jnp.where(weight[:, None] > 0, angles, 0)
 
     def distances(centres: Array) -> Float[Array, "views centres"]:

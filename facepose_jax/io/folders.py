@@ -4,9 +4,10 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-_SUFFIXES = frozenset(
-    ".avif .bmp .gif .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()  # noqa: SIM905
-)
+_SUFFIXES = {
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
+    ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
+}  # fmt: skip
 
 
 def canonical(name: str) -> str:
@@ -19,7 +20,7 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def photos_in(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:
-    """The photos at any depth, by their suffix and in sorted order. Hidden files are passed over."""
+    """The photos at any depth, by suffix and in sorted order. Hidden files are passed over."""
     if folder.resolve() in _above:
         return []
     photos = []
@@ -34,7 +35,9 @@ def photos_in(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]
 def expand(paths: Iterable[str]) -> list[str]:
     """Replace each folder by its photos. Other paths stay as they were written."""
     return [
-        str(photo) for path in paths for photo in (photos_in(Path(path)) if Path(path).is_dir() else [path])
+        str(photo)
+        for path in paths
+        for photo in (photos_in(Path(path)) if Path(path).is_dir() else [path])
     ]
 
 

@@ -2,6 +2,7 @@
 
 import io
 from os import PathLike
+from typing import Literal
 
 import numpy as np
 from jaxtyping import Array, Float
@@ -24,7 +25,9 @@ def _from_array(array: np.ndarray) -> Image.Image:
             raise ValueError("the image holds NaN or infinity")
         # Resampling overshoots a little, so only a plainly different range is refused.
         if array.min() < -0.5 or array.max() > 1.5:
-            raise ValueError(f"float images must be in [0, 1], got {array.min():g} to {array.max():g}")
+            raise ValueError(
+                f"float images must be in [0, 1], got {array.min():g} to {array.max():g}"
+            )
         array = np.round(255 * np.clip(array, 0, 1)).astype(np.uint8)
     elif array.dtype == np.uint16:
         array = np.round(array / np.float32(257)).astype(np.uint8)
@@ -33,34 +36,36 @@ def _from_array(array: np.ndarray) -> Image.Image:
     return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
 
 
-def _upright_gray(image: Image.Image) -> Image.Image:
+def _upright(image: Image.Image, mode: str) -> Image.Image:
     if image.width * image.height > MOST_PIXELS:
-        raise ValueError(f"{image.width}x{image.height} is over the limit of {MOST_PIXELS:,} pixels")
+        raise ValueError(
+            f"{image.width}x{image.height} is over the limit of {MOST_PIXELS:,} pixels"
+        )
     image = ImageOps.exif_transpose(image)
     # Pillow's own conversion of these modes clips instead of scaling.
     if image.mode.startswith("I"):
-        image = _from_array(np.clip(image, 0, 65535).astype(np.uint16))
+        image = _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
     elif image.mode == "F":
         image = _from_array(np.asarray(image))
     if image.has_transparency_data:
         paper = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(paper, image.convert("RGBA"))
-    return image.convert("L")
+    return image.convert(mode)
 
 
-def open_photo(photo: Photo) -> Image.Image:
-    """An upright gray image from a path, a file's bytes, a PIL image or an array.
+def open_photo(photo: Photo, *, mode: Literal["L", "RGB"] = "L") -> Image.Image:
+    """An upright image, gray by default, from a path, a file's bytes, a PIL image or an array.
 
     Raises:
         UnreadablePhotoError: with the cause.
     """
     try:
         if isinstance(photo, Image.Image):
-            return _upright_gray(photo)
+            return _upright(photo, mode)
         if isinstance(photo, str | PathLike | bytes):
             with Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo) as image:
-                return _upright_gray(image)
-        return _upright_gray(_from_array(np.asarray(photo)))
+                return _upright(image, mode)
+        return _upright(_from_array(np.asarray(photo)), mode)
     except Image.UnidentifiedImageError as error:
         raise UnreadablePhotoError("not an image in a known format") from error
     # Decoders raise many types on damaged files, and one bad file must not stop a batch.

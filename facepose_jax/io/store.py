@@ -55,10 +55,15 @@ def _decode(node: Any, types: Types, arrays: Mapping[str, np.ndarray]) -> Any:
 
 
 def write(path: Path, value: Any, types: Types) -> None:
-    """Replace `path` in one step, so that a failure leaves the old file. Only the owner may read."""
+    """Replace `path` in one step, so a failure leaves the old file. Only the owner may read it."""
     arrays: dict[str, np.ndarray] = {}
     tree = json.dumps(_encode(value, "root", {kind: tag for tag, kind in types.items()}, arrays))
-    metadata = {"format": FORMAT, "version": str(VERSION), "tree": tree, "crc32": _checksum(tree, arrays)}
+    metadata = {
+        "format": FORMAT,
+        "version": str(VERSION),
+        "tree": tree,
+        "crc32": _checksum(tree, arrays),
+    }
     path = path.resolve()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".facepose-") as folder:
         draft = Path(folder) / "draft"
@@ -82,7 +87,9 @@ def read(path: Path, types: Types) -> Any:
             if metadata.get("format") != FORMAT:
                 raise ValueError(f"{path} was not saved by {FORMAT}")
             if (version := metadata["version"]) != str(VERSION):
-                raise ValueError(f"{path} has format version {version}; upgrade {FORMAT} to read it")
+                raise ValueError(
+                    f"{path} has format version {version}; upgrade {FORMAT} to read it"
+                )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if metadata["crc32"] != _checksum(metadata["tree"], arrays):
             raise ValueError(f"{path} is damaged: its checksum does not match")

@@ -68,7 +68,10 @@ def hair_mesh(model: HeadModel, head: Head, vertices: Float[Array, "vertices 3"]
         jnp.sin(polar) * jnp.cos(azimuth),
     ]
     points = jnp.stack(
-        [c + (r + lift) * d for c, r, d in zip(_SKULL_CENTRE, _SKULL_RADII, direction, strict=True)],
+        [
+            c + (r + lift) * d
+            for c, r, d in zip(_SKULL_CENTRE, _SKULL_RADII, direction, strict=True)
+        ],
         axis=-1,
     )
     points = points.at[..., 1].add(-hang * crown)

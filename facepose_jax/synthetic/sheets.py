@@ -10,7 +10,9 @@ from facepose_jax.synthetic.head import Mesh
 def sheet(points: Float[Array, "rows columns 3"], colours: Float[Array, "... 3"]) -> Mesh:
     """Join a grid of points into triangles."""
     index = np.arange(points[..., 0].size, dtype=np.int32).reshape(points.shape[:2])
-    a, b, c, d = (i.ravel() for i in (index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]))
+    a, b, c, d = (
+        i.ravel() for i in (index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:])
+    )
     triangles = np.concatenate([np.stack([a, b, c], axis=1), np.stack([a, c, d], axis=1)])
     colours = jnp.broadcast_to(colours, points.shape)
     return Mesh(points.reshape(-1, 3), jnp.asarray(triangles), colours.reshape(-1, 3))
@@ -64,7 +66,9 @@ def glasses(
     """
     thickness, half_width, half_height, squareness, gray = style
     angle = jnp.linspace(0, 2 * jnp.pi, 17)
-    across, up = (jnp.sign(t) * jnp.abs(t) ** (1 - squareness) for t in (jnp.cos(angle), jnp.sin(angle)))
+    across, up = (
+        jnp.sign(t) * jnp.abs(t) ** (1 - squareness) for t in (jnp.cos(angle), jnp.sin(angle))
+    )
     x = 0.85 + half_width * (1 + across)
     front = jnp.maximum(nose_root[2] + 0.5, eye[2] + 1.6)
     rim = jnp.stack([x, eye[1] - 0.35 + half_height * up, front - 0.022 * x**2], axis=1)

@@ -31,7 +31,9 @@ def compose(dice: Dice, person: Patch, matte: Patch, behind: Patch) -> Patch:
     """Put the person before a background that may be plain, and at times something before them."""
     wall = dice.uniform(0.1, 1.0)
     plainness = jnp.clip(dice.uniform(-2.2, 1.4), 0, 1)
-    image = dice.log_uniform(0.7, 1.6) * person + (1 - matte) * (behind + plainness * (wall - behind))
+    image = dice.log_uniform(0.7, 1.6) * person + (1 - matte) * (
+        behind + plainness * (wall - behind)
+    )
 
     x, y = _turned_axes(dice, len(image), 0.4)
     x, y = x / dice.uniform(0.04, 0.2), y / dice.uniform(0.08, 0.4)
@@ -59,6 +61,8 @@ def photograph(dice: Dice, image: Patch, *, most_blur: float) -> Patch:
 
 def _turned_axes(dice: Dice, pixels: int, reach: float) -> tuple[Patch, Patch]:
     """Coordinates in units of the patch's side, from a random origin and in a random direction."""
-    frame = Frame(dice.uniform(-reach, reach, 2), jnp.ones(()), dice.uniform(0, 6.283), jnp.ones(()))
+    frame = Frame(
+        dice.uniform(-reach, reach, 2), jnp.ones(()), dice.uniform(0, 6.283), jnp.ones(())
+    )
     x, y = jnp.asarray(crop_axes(pixels, 1), jnp.float32)
     return frame.place(x[None], y[:, None])

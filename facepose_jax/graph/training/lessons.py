@@ -35,7 +35,9 @@ def _disturbed(dice: Dice, truth: Placement, amount: Array, decoy: Array) -> tup
     stray = far * jnp.stack([jnp.cos(angle), jnp.sin(angle)])
     part = dice.chance(0.4)
     centre = jnp.where(decoy, stray * (1 - part * dice.uniform()), centre)
-    zoom = jnp.where(decoy, jnp.where(part, dice.uniform(-1.2, -0.8), dice.uniform(-0.8, 0.1)), zoom)
+    zoom = jnp.where(
+        decoy, jnp.where(part, dice.uniform(-1.2, -0.8), dice.uniform(-0.8, 0.1)), zoom
+    )
     return truth.centre + truth.size * centre, truth.size * jnp.exp(zoom)
 
 
@@ -46,7 +48,9 @@ def scan_example(studio: Studio, key: PRNGKeyArray) -> Any:
     octaves = jnp.where(dice.chance(0.8), dice.uniform(-0.65, 0.65), dice.uniform(-1.5, 2.0))
     size, absent = TYPICAL_SIZE * jnp.exp2(octaves), dice.chance(0.15) > 0
     step, truth = sitter.placement.size / size, sitter.placement.centre
-    frame = Frame(truth + step * dice.uniform(-24, 24, 2), step, dice.normal(0.12), 2 * dice.chance(0.5) - 1)
+    frame = Frame(
+        truth + step * dice.uniform(-24, 24, 2), step, dice.normal(0.12), 2 * dice.chance(0.5) - 1
+    )
     image = studio.shoot(
         dice, sitter, frame, pixels=_SCENE_PIXELS, span=_SCENE_PIXELS, most_blur=1.0, absent=absent
     )
@@ -74,7 +78,13 @@ def grid_example(studio: Studio, key: PRNGKeyArray) -> Any:
     centre, size = _disturbed(dice, sitter.placement, jnp.array(0.8), kind < 0.1)
     frame = Frame(centre, size, dice.normal(0.12), 2 * dice.chance(0.5) - 1)
     image = studio.shoot(
-        dice, sitter, frame, pixels=pose_grid.PIXELS, span=pose_grid.SPAN, most_blur=1.1, absent=kind > 0.65
+        dice,
+        sitter,
+        frame,
+        pixels=pose_grid.PIXELS,
+        span=pose_grid.SPAN,
+        most_blur=1.1,
+        absent=kind > 0.65,
     )
     truth = refiner.to_crop(studio.shape, frame, sitter.placement, sitter.landmarks)
     return image, view_to_pose(truth.view), (kind >= 0.1) & (kind <= 0.65)
@@ -100,7 +110,13 @@ def refine_example(studio: Studio, key: PRNGKeyArray) -> Any:
     pose = view_to_pose(pose_to_view(sitter.placement.pose) + turn)
     frame, view = refiner.facing_right(Placement(pose, centre, size))
     image = studio.shoot(
-        dice, sitter, frame, pixels=refiner.PIXELS, span=refiner.SPAN, most_blur=1.7, absent=kind > 0.88
+        dice,
+        sitter,
+        frame,
+        pixels=refiner.PIXELS,
+        span=refiner.SPAN,
+        most_blur=1.7,
+        absent=kind > 0.88,
     )
     truth = refiner.to_crop(studio.shape, frame, sitter.placement, sitter.landmarks)
     return image, view, truth, (kind >= 0.03) & (kind <= 0.88)

@@ -54,7 +54,9 @@ class Studio(eqx.Module):
         """A photo of `sitter` through `frame`, or of a background alone if `absent`."""
         axes = augment.cut_axes(dice, pixels, span, frame.to_crop(sitter.placement.centre))
         spacing = span / pixels
-        person, matte = (sample_pyramid(x, frame, axes, spacing) / 255 for x in (sitter.image, sitter.matte))
+        person, matte = (
+            sample_pyramid(x, frame, axes, spacing) / 255 for x in (sitter.image, sitter.matte)
+        )
         index = dice.index(len(self.backgrounds.pixels))
         background = jax.tree.map(lambda x: x[index], self.backgrounds)
         view = augment.random_view(dice, background, spacing)

@@ -68,7 +68,9 @@ def _train_level(
         return jax.lax.map(partial(example, studio), keys)
 
     @jax.jit
-    def learn(level: Level, state: Any, shape: FaceShape, examples: Any) -> tuple[Level, Any, Array]:
+    def learn(
+        level: Level, state: Any, shape: FaceShape, examples: Any
+    ) -> tuple[Level, Any, Array]:
         def mean_loss(level: Level) -> Array:
             return jax.vmap(loss, (None, None, 0))(level, shape, examples).mean()
 
@@ -109,21 +111,32 @@ def train_graph(
         report: called after each step with the level's name, the step and the loss.
     """
     if portraits.landmarks.shape[1:] != (len(graph.shape.names), 2):
-        raise ValueError(f"expected stacked portraits with the graph's {len(graph.shape.names)} nodes")
+        raise ValueError(
+            f"expected stacked portraits with the graph's {len(graph.shape.names)} nodes"
+        )
     if backgrounds.ndim != 3 or backgrounds.dtype != jnp.uint8:
         raise ValueError("backgrounds must be uint8, with shape (count, height, width)")
     shares = jnp.ones(len(portraits.pose)) if shares is None else shares
     studio = set_up(graph.shape, portraits, shares, backgrounds)
-    plan = {
+    plan: dict[str, tuple[Callable, Callable]] = {
         "scanner": (lessons.scan_example, lessons.scan_loss),
         "pose_grid": (lessons.grid_example, lessons.grid_loss),
         "refiner": (lessons.refine_example, lessons.refine_loss),
     }
-    for (name, lesson), count, level_key in zip(plan.items(), steps, jax.random.split(key, 3), strict=True):
+    for (name, lesson), count, level_key in zip(
+        plan.items(), steps, jax.random.split(key, 3), strict=True
+    ):
         if count:
             optimiser = _optimiser(count, rate)
             level = _train_level(
-                getattr(graph, name), *lesson, studio, level_key, optimiser, count, batch, partial(report, name)
+                getattr(graph, name),
+                *lesson,
+                studio,
+                level_key,
+                optimiser,
+                count,
+                batch,
+                partial(report, name),
             )
             graph = replace(graph, **{name: level})
         if studio.decoys is None:

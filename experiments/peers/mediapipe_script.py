@@ -1,6 +1,6 @@
 """Runs MediaPipe Face Mesh on photos. It needs an environment of its own.
 
-Usage: python mediapipe_mesh.py OUT.npz < paths.txt
+Usage: python mediapipe_script.py OUT.npz < paths.txt
 """
 
 import sys

@@ -98,7 +98,9 @@ def render(
     screen = to_screen(turned, placement, scene.nearness)
 
     fine = screen.at[:, :2].set((screen[:, :2] + 0.5) * oversample - 0.5)
-    winner, weights = rasterize(fine[mesh.triangles], (shape[0] * oversample, shape[1] * oversample))
+    winner, weights = rasterize(
+        fine[mesh.triangles], (shape[0] * oversample, shape[1] * oversample)
+    )
     source = jnp.concatenate([model.mean, mesh.colours[len(vertices) :]])
     values = jnp.concatenate([source, vertex_normals(turned, mesh.triangles)], axis=1)
     source, normals = jnp.split(blend(values, mesh.triangles[winner], weights), 2, axis=-1)

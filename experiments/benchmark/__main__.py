@@ -1,0 +1,23 @@
+import argparse
+import tempfile
+from pathlib import Path
+
+from experiments.benchmark import Row
+from experiments.benchmark.locating import london_rows, no_face_rows, p2_rows
+from experiments.benchmark.recognition import recognition_rows
+from experiments.benchmark.speed import speed_rows
+
+parser = argparse.ArgumentParser(prog="python -m experiments.benchmark")
+parser.add_argument(
+    "--split", choices=["test", "train"], default="test", help="train is for tuning"
+)
+parser.add_argument("--no-peers", dest="peers", action="store_false")
+options = parser.parse_args()
+
+with tempfile.TemporaryDirectory() as folder:
+    gallery = Path(folder) / "p1.facepose"
+    rows = recognition_rows(options.split, gallery, options.peers)
+    rows += p2_rows(options.split, options.peers) + london_rows(options.split, options.peers)
+    rows += no_face_rows(options.split) + speed_rows(options.split, gallery, options.peers)
+for row in [Row("What", "Target", "facepose_jax", "Peer"), Row(*["---"] * 4), *rows]:
+    print("| " + " | ".join(row) + " |")

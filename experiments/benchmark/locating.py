@@ -1,0 +1,99 @@
+"""P2, London's ten views, and pictures without a face."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import facepose_jax as fp
+from experiments import data, protocols
+from experiments.benchmark import Row
+from experiments.peers.face_mesh import mediapipe_mesh, mesh_poses
+
+
+def _ours(paths: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]:
+    """Poses in degrees and the centres of the boxes, NaN where no face was found."""
+    poses, centres = np.full((len(paths), 3), np.nan), np.full((len(paths), 2), np.nan)
+    for index, result in enumerate(fp.examine(paths)):
+        if (location := result.location) is not None:
+            poses[index], centres[index] = (
+                np.degrees(location.pose),
+                location.box.reshape(2, 2).mean(0),
+            )
+    return poses, centres
+
+
+def _mediapipe(paths: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]:
+    frontal = [data.london(person)[2] for person in data.people("london", "train")]
+    meshes, _ = mediapipe_mesh([*frontal, *paths])
+    frontal, meshes = np.split(meshes, [len(frontal)])
+    return mesh_poses(meshes, frontal), (meshes.min(axis=1) + meshes.max(axis=1))[:, :2] / 2
+
+
+def _p2_figures(photos: list, split: str, poses: np.ndarray, centres: np.ndarray) -> list[str]:
+    boxes, nominal = np.array([p.box for p in photos]), np.array([(p.yaw, p.pitch) for p in photos])
+    person = np.array([p.person for p in photos])
+    found = np.all((centres >= boxes[:, :2]) & (centres <= boxes[:, 2:]), axis=1)
+    training, scored = (np.isin(person, data.people("pointing04", s)) for s in ("train", split))
+    corrected = np.full(nominal.shape, np.nan)
+    for name in np.unique(person[scored]):
+        # Leaving the person out matters only in the development twin.
+        others, own = found & training & (person != name), found & (person == name)
+        corrected[own] = protocols.cubic_correction(
+            poses[others, :2], nominal[others], poses[own, :2]
+        )
+    errors = (
+        np.abs(angles - nominal)[found & scored].mean(axis=0)
+        for angles in (corrected, poses[:, :2])
+    )
+    return [
+        f"{found[scored].mean():.1%}",
+        *("{:.1f}° and {:.1f}°".format(*error) for error in errors),
+    ]
+
+
+def p2_rows(split: str, peers: bool) -> list[Row]:
+    photos = data.pointing(*{"train", split})
+    paths = [photo.path for photo in photos]
+    ours = _p2_figures(photos, split, *_ours(paths))
+    peer = (
+        [f"MediaPipe {f}" for f in _p2_figures(photos, split, *_mediapipe(paths))]
+        if peers
+        else [""] * 3
+    )
+    return [
+        Row("P2 faces found", ">= 99%", ours[0], peer[0]),
+        Row("P2 yaw and pitch error, corrected", "<= 5.5° and <= 6°", ours[1], peer[1]),
+        Row("P2 yaw and pitch error, raw", "", ours[2], peer[2]),
+    ]
+
+
+def london_rows(split: str, peers: bool) -> list[Row]:
+    paths = [path for person in data.people("london", split) for path in data.london(person)]
+    side = np.resize(np.sign(data.LONDON_YAWS), len(paths))
+
+    def figure(poses: np.ndarray) -> str:
+        right = np.where(side == 0, np.abs(poses[:, 0]) < 20, np.sign(poses[:, 0]) == side)
+        people = right.reshape(-1, 10).all(axis=1)
+        return f"{right.mean():.1%} of photos, {people.mean():.1%} of people"
+
+    peer = f"MediaPipe {figure(_mediapipe(paths)[0])}" if peers else ""
+    return [
+        Row("London, ten views found with the right yaw", ">= 99%", figure(_ours(paths)[0]), peer)
+    ]
+
+
+def no_face_rows(split: str) -> list[Row]:
+    rng, parts = np.random.default_rng(0), []
+    for picture in protocols.backgrounds(split):
+        for share in np.linspace(0.4, 1, 20):
+            corner = rng.uniform(0, 1 - share, 2) * picture.size
+            part = picture.resize(
+                picture.size, box=(*corner, *(corner + share * np.array(picture.size) - 1e-3))
+            )
+            parts.append(
+                part.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else part
+            )
+    empty = np.mean([result.status == "no_face" for result in fp.examine(parts)])
+    return [Row(f"`no_face` on {len(parts)} crops of backgrounds", "", f"{empty:.1%}")]

@@ -1,0 +1,148 @@
+"""The `facepose` command."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facepose_jax.cli.output import as_text, progress, record, say, show
+from facepose_jax.io.folders import expand
+from facepose_jax.pipeline.annotate import save_drawings
+from facepose_jax.pipeline.demo import run_demo
+from facepose_jax.pipeline.enrolment import enroll_folder, remove_people
+from facepose_jax.pipeline.examine import MOST_FACES, examine
+from facepose_jax.pipeline.files import default_recognizer, load, lock, save
+from facepose_jax.pipeline.identify import identify
+from facepose_jax.pipeline.recognizer import ModelName, Roster
+
+app = typer.Typer(
+    help="Recognise faces across head pose, from frontal to full profile.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+GalleryFile = Annotated[Path, typer.Argument(help="The gallery's file.")]
+Images = Annotated[
+    list[str], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+MaxFaces = Annotated[
+    int, typer.Option(min=1, max=MOST_FACES, help="The most faces to take from a photo.")
+]
+SmallestFace = Annotated[
+    float | None,
+    typer.Option(
+        min=15,
+        help="The narrowest face to look for, in pixels.",
+        show_default="a tenth of the shorter side",
+    ),
+]
+
+
+@contextmanager
+def _failures_reported() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (OSError, ValueError) as error:
+        say(f"error: {error}")
+        raise typer.Exit(1) from error
+
+
+@app.command()
+@_failures_reported()
+def demo(
+    out: Annotated[Path, typer.Option(help="A folder to write to.")] = Path("facepose-demo"),
+) -> None:
+    """Render people, enrol them, identify unseen views and draw the result."""
+    say("Rendering and enrolling six heads; compiling takes most of the time.")
+    right, total = run_demo(out, progress=partial(progress, unit="head"))
+    print(f"Named {right} of {total} unseen views correctly. See {out / 'result.png'}")
+
+
+@app.command()
+@_failures_reported()
+def locate(
+    images: Images,
+    as_json: AsJson = False,
+    draw: Annotated[Path | None, typer.Option(help="A folder for pictures of the results.")] = None,
+    max_faces: MaxFaces = 1,
+    smallest_face: SmallestFace = None,
+) -> None:
+    """Find faces, their landmarks and their pose."""
+    results = examine(progress(expand(images)), max_faces=max_faces, smallest_face=smallest_face)
+    if draw is not None:
+        results = save_drawings(results, draw)
+    if not show(results, default_recognizer().graph.shape.names, named=False, as_json=as_json):
+        raise typer.Exit(1)
+
+
+@app.command()
+@_failures_reported()
+def enroll(
+    gallery: GalleryFile,
+    folder: Annotated[Path, typer.Argument(help="Laid out as FOLDER/<name>/<photos>.")],
+    model: Annotated[
+        ModelName | None,
+        typer.Option(help="The kind of person model.", show_default="the gallery's, or piecewise"),
+    ] = None,
+    smallest_face: SmallestFace = None,
+) -> None:
+    """Create a gallery, or add people and photos to one."""
+    with lock(gallery):
+        old = load(gallery, Roster) if gallery.exists() else None
+        done = enroll_folder(
+            folder, into=old, model=model, smallest_face=smallest_face, progress=progress
+        )
+        if done.roster is not old:
+            save(gallery, done.roster)
+    for result in done.skipped:
+        say(as_text(record(result, (), named=False)))
+    say(f"Added {done.added} photos; {gallery} holds {len(done.roster.names)} people.")
+    if done.missing:
+        say(f"error: no usable photo of {', '.join(done.missing)}")
+    if done.missing or any(result.status == "unreadable" for result in done.skipped):
+        raise typer.Exit(1)
+
+
+@app.command("identify")
+@_failures_reported()
+def identify_command(
+    gallery: GalleryFile,
+    images: Images,
+    top: Annotated[int, typer.Option(min=1, help="How many candidates to give.")] = 5,
+    as_json: AsJson = False,
+    max_faces: MaxFaces = 1,
+    smallest_face: SmallestFace = None,
+) -> None:
+    """Name the people in photos."""
+    roster, photos = load(gallery, Roster), progress(expand(images))
+    results = identify(roster, photos, top=top, max_faces=max_faces, smallest_face=smallest_face)
+    if not show(results, roster.recognizer.graph.shape.names, named=True, as_json=as_json):
+        raise typer.Exit(1)
+
+
+@app.command("list")
+@_failures_reported()
+def list_people(gallery: GalleryFile, as_json: AsJson = False) -> None:
+    """List a gallery's people and their numbers of views."""
+    for name, views in sorted(load(gallery, Roster).view_counts().items()):
+        print(json.dumps({"name": name, "views": views}) if as_json else f"{name}\t{views}")
+
+
+@app.command()
+@_failures_reported()
+def remove(
+    gallery: GalleryFile, names: Annotated[list[str], typer.Argument(metavar="NAME...")]
+) -> None:
+    """Erase people from a gallery."""
+    with lock(gallery):
+        roster = remove_people(load(gallery, Roster), names)
+        save(gallery, roster)
+    say(f"{gallery} holds {len(roster.names)} people.")

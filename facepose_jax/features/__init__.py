@@ -1,0 +1,15 @@
+"""The shipped feature extractor: Gabor jets at the graph's nodes."""
+
+from facepose_jax.features.describer import Describer, describe, distil, measure
+from facepose_jax.features.fitting import fit_describer
+from facepose_jax.features.upright import upright_angles, upright_landmarks
+
+__all__ = [
+    "Describer",
+    "describe",
+    "distil",
+    "fit_describer",
+    "measure",
+    "upright_angles",
+    "upright_landmarks",
+]

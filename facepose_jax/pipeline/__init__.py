@@ -1,0 +1,1 @@
+"""The way from photos to names: batching, padding, statuses and files."""

@@ -1,0 +1,92 @@
+"""Saving and loading the library's objects, and the trained ones that ship with it."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from filelock import FileLock
+
+from facepose_jax.core.face import Face
+from facepose_jax.features import Describer
+from facepose_jax.gabor import GaborBank
+from facepose_jax.gallery import Gallery, Implicit, Templates
+from facepose_jax.graph import FaceGraph, FaceShape
+from facepose_jax.graph.filters import Dense
+from facepose_jax.graph.pose_grid import PoseGrid
+from facepose_jax.graph.refiner import Refiner
+from facepose_jax.graph.scan import Scanner
+from facepose_jax.implicit import ImplicitModel, LinearBasis, PiecewiseBasis
+from facepose_jax.io import store
+from facepose_jax.pipeline.recognizer import Recognizer, Roster, Views
+from facepose_jax.synthetic import HeadModel
+
+T = TypeVar("T")
+WEIGHTS = Path(__file__).parent.parent / "weights"
+
+# These tags, and the classes' field names, are the file format.
+_TYPES = {
+    "dense": Dense,
+    "describer": Describer,
+    "face": Face,
+    "face_graph": FaceGraph,
+    "face_shape": FaceShape,
+    "gabor_bank": GaborBank,
+    "gallery": Gallery,
+    "head_model": HeadModel,
+    "implicit_kind": Implicit,
+    "implicit_model": ImplicitModel,
+    "linear_basis": LinearBasis,
+    "piecewise_basis": PiecewiseBasis,
+    "pose_grid": PoseGrid,
+    "recognizer": Recognizer,
+    "refiner": Refiner,
+    "roster": Roster,
+    "scanner": Scanner,
+    "templates_kind": Templates,
+    "views": Views,
+}
+
+
+def save(path: str | PathLike[str], value: Any) -> None:
+    """Write a roster, gallery, graph, recognizer or model to one file, all or nothing."""
+    store.write(Path(path), value, _TYPES)
+
+
+def load(path: str | PathLike[str], expected: type[T]) -> T:
+    """Read a file from `save`, which must hold an `expected`, such as `Roster` or `Gallery`."""
+    value = store.read(Path(path), _TYPES)
+    if not isinstance(value, expected):
+        raise ValueError(f"{path} holds a {type(value).__name__}, not a {expected.__name__}")
+    return value
+
+
+def lock(path: Path) -> AbstractContextManager:
+    """Hold this from loading a file to saving it, so that two updates cannot undo each other."""
+    path = path.resolve()
+    return FileLock(path.with_name(f".{path.name}.lock"))
+
+
+def _shipped(name: str, expected: type[T]) -> T:
+    # The caller may be tracing, and the result outlives the trace.
+    with jax.ensure_compile_time_eval():
+        stored = jax.device_get(load(WEIGHTS / f"{name}.safetensors", expected))
+        # Large arrays ship as float16 to halve the package.
+        return jax.device_put(
+            jax.tree.map(lambda x: x.astype("f4") if x.dtype == jnp.float16 else x, stored)
+        )
+
+
+@cache
+def default_recognizer() -> Recognizer:
+    """The trained graph and describer that ship with the package."""
+    return _shipped("recognizer", Recognizer)
+
+
+@cache
+def default_head_model() -> HeadModel:
+    """The low-rank head that ships with the package, for procedural people."""
+    return _shipped("head_model", HeadModel)

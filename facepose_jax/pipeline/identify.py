@@ -1,0 +1,36 @@
+"""Photos to names."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import jax
+
+from facepose_jax.gallery import top_k
+from facepose_jax.io.images import Photo
+from facepose_jax.pipeline.examine import BATCH, Candidate, Result, examine_batches, in_batches
+from facepose_jax.pipeline.recognizer import Roster
+
+_top_k = jax.jit(top_k, static_argnames="k")
+
+
+def identify(
+    roster: Roster,
+    photos: Iterable[Photo],
+    *,
+    top: int = 5,
+    max_faces: int = 1,
+    smallest_face: float | None = None,
+) -> Iterator[Result]:
+    """As `examine`, with each face's `top` candidates, and its `match` unless it is a stranger."""
+    rank = partial(_top_k, jax.device_put(roster.gallery), k=top)
+    for results in examine_batches(photos, roster.recognizer, max_faces, smallest_face):
+        ranked = iter(in_batches(rank, [(r.face,) for r in results if r.face is not None], BATCH))
+        for result in results:
+            if result.face is None:
+                yield result
+                continue
+            places = zip(*(x.tolist() for x in next(ranked)), strict=True)
+            best = tuple(Candidate(roster.names[i], score) for i, score in places if i >= 0)
+            known = bool(best) and best[0].score >= roster.recognizer.threshold
+            yield replace(result, match=best[0].name if known else None, candidates=best)

@@ -1,0 +1,70 @@
+"""Everything trained that a photo passes through, and the named gallery that keeps it."""
+
+from typing import Literal
+
+import equinox as eqx
+import numpy as np
+from jaxtyping import Array, Int32, UInt8
+
+from facepose_jax.core.face import Face
+from facepose_jax.features import Describer
+from facepose_jax.gallery import Gallery, Implicit, Kind, Templates
+from facepose_jax.graph import FaceGraph
+
+ModelName = Literal["linear", "piecewise", "templates"]
+DEFAULT_MODEL: ModelName = "piecewise"
+
+
+class Recognizer(eqx.Module):
+    """A graph, a describer, and the settings of person models that suit its features.
+
+    Attributes:
+        threshold: the least score at which the best candidate is called a match.
+    """
+
+    graph: FaceGraph
+    describer: Describer
+    linear: Implicit
+    piecewise: Implicit
+    threshold: float = eqx.field(static=True)
+
+    def kind(self, model: ModelName) -> Kind:
+        """The kind of person model that goes by this name."""
+        kinds: dict[str, Kind] = {
+            "linear": self.linear,
+            "piecewise": self.piecewise,
+            "templates": Templates(),
+        }
+        if model not in kinds:
+            raise ValueError(f"unknown model {model!r}; choose from {', '.join(kinds)}")
+        return kinds[model]
+
+
+class Views(eqx.Module):
+    """The enrolled photos' faces, kept so that a person can be refitted without the photos.
+
+    Attributes:
+        owner: the index of each view's person.
+        key: SHA-256 of the photo's path within the enrolled folder.
+        digest: SHA-256 of the photo's file.
+    """
+
+    faces: Face
+    owner: Int32[Array | np.ndarray, " views"]
+    key: UInt8[Array | np.ndarray, "views 32"]
+    digest: UInt8[Array | np.ndarray, "views 32"]
+
+
+class Roster(eqx.Module):
+    """A gallery with its people's names, and the recognizer that made it."""
+
+    recognizer: Recognizer
+    gallery: Gallery
+    views: Views
+    names: tuple[str, ...] = eqx.field(static=True)
+    model: ModelName = eqx.field(static=True)
+
+    def view_counts(self) -> dict[str, int]:
+        """How many photos each person was enrolled from."""
+        counts = np.bincount(self.views.owner, minlength=len(self.names))
+        return dict(zip(self.names, counts.tolist(), strict=True))

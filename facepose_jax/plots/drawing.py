@@ -1,0 +1,45 @@
+"""Draws a located graph on its photo, and lays pictures out on a sheet."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from facepose_jax.core.placement import flatten
+from facepose_jax.core.rotations import pose_to_rotation
+from facepose_jax.graph import Location
+
+_AXIS_COLOURS = ("#ff5544", "#44dd55", "#4488ff")
+_CAPTION_HEIGHT = 22
+
+
+def draw_location(photo: Image.Image, location: Location) -> Image.Image:
+    """A copy of the upright photo with the box, the visible nodes and the head's axes.
+
+    The axes point to the person's left (red), up (green) and along the nose (blue).
+    """
+    picture = photo.convert("RGB")
+    pen, size = ImageDraw.Draw(picture), float(location.placement.size)
+    width = max(1, round(size / 90))
+    pen.rectangle(np.asarray(location.box).tolist(), outline="white", width=width)
+    for point in np.asarray(location.landmarks)[~np.asarray(location.hidden)].tolist():
+        pen.circle(point, 1.3 * width, fill="#ffee33")
+    origin = np.asarray(location.box)[:2]
+    tips = origin + 0.3 * size * np.asarray(flatten(pose_to_rotation(location.pose), jnp.eye(3)))
+    for tip, colour in zip(tips.tolist(), _AXIS_COLOURS, strict=True):
+        pen.line([*origin.tolist(), *tip], fill=colour, width=2 * width)
+    return picture
+
+
+def contact_sheet(tiles: Sequence[tuple[Image.Image, str]], *, columns: int) -> Image.Image:
+    """Pictures in rows, each above its caption."""
+    width = max(picture.width for picture, _ in tiles)
+    height = max(picture.height for picture, _ in tiles) + _CAPTION_HEIGHT
+    sheet = Image.new("RGB", (columns * width, -(-len(tiles) // columns) * height), "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(14)
+    for index, (picture, caption) in enumerate(tiles):
+        x, y = index % columns * width, index // columns * height
+        sheet.paste(picture, (x, y))
+        pen.text((x + 4, y + picture.height + 2), caption, fill="black", font=font)
+    return sheet

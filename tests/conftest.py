@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from PIL import Image
+
+from facepose_jax import default_head_model, default_recognizer
+from facepose_jax.synthetic import random_head, random_photo
+
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if "FACEPOSE_DATA" not in os.environ:
+        pytest.skip("FACEPOSE_DATA does not name the folder of data sets")
+    return Path(os.environ["FACEPOSE_DATA"])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def graph():
+    return default_recognizer().graph
+
+
+@pytest.fixture(scope="session")
+def shoot():
+    """Renders (RGB photo, truth) of a numbered procedural person at a pose in degrees."""
+    model, new_head = default_head_model(), jax.jit(random_head)
+    photo = jax.jit(random_photo, static_argnames="shape")
+
+    def shoot(person, pose, *, seed=0, share=0.38, variety=0.3):
+        head = new_head(model, jax.random.key(1000 + person))
+        pose, key = jnp.radians(jnp.array(pose, jnp.float32)), jax.random.key(seed)
+        return jax.device_get(
+            photo(model, head, pose, key, shape=(216, 288), variety=variety, face_share=share)
+        )
+
+    return shoot
+
+
+@pytest.fixture(scope="session")
+def save_photo(shoot):
+    def save_photo(path, person, pose, **options):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.uint8(255 * shoot(person, pose, **options)[0])).save(path, quality=92)
+        return path
+
+    return save_photo

@@ -1,0 +1,165 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from facepose_jax import Roster, load
+from facepose_jax.cli import app
+
+NAMES = ["ada", "Zoë", "민준"]
+
+
+def facepose(*arguments):
+    return CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+
+
+def lines(*arguments):
+    return [json.loads(line) for line in facepose(*arguments, "--json").stdout.splitlines()]
+
+
+def views(gallery):
+    return {line["name"]: line["views"] for line in lines("list", gallery)}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory, save_photo):
+    folder = tmp_path_factory.mktemp("original")
+    for person, name in enumerate(NAMES):
+        for yaw in range(-75, 76, 30):
+            save_photo(folder / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0), seed=yaw + 99)
+        save_photo(
+            folder / "probes" / f"{person}.jpg", person, (85 - 60 * person, 10, -8), seed=person
+        )
+    Image.new("RGB", (288, 216), "gray").save(folder / "blank.png")
+    (folder / "broken.jpg").write_text("not a photo")
+    assert facepose("enroll", folder / "gallery", folder / "people").exit_code == 0
+    return folder
+
+
+@pytest.fixture
+def here(original, tmp_path, monkeypatch):
+    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("model", ["linear", "piecewise", "templates"])
+def test_unseen_views_get_their_names(here, model):
+    assert facepose("enroll", "gallery", "people", "--model", model).exit_code == 0
+    assert load("gallery", Roster).model == model
+    answers = lines("identify", "gallery", "probes", "--top", 2)
+    assert [answer["match"] for answer in answers] == NAMES
+    for answer in answers:
+        first, second = answer["candidates"]
+        assert first["name"] == answer["match"] and first["score"] > second["score"]
+
+
+def test_a_stranger_has_candidates_but_no_match(here, save_photo):
+    (answer,) = lines("identify", "gallery", save_photo(here / "stranger.jpg", 9, (20, 0, 0)))
+    assert answer["match"] is None and len(answer["candidates"]) == 3
+
+
+def test_bad_files_get_a_status_and_the_rest_finish(here):
+    inputs = ["broken.jpg", "./probes/1.jpg", "blank.png", "absent.jpg"]
+    answers = lines("locate", *inputs)
+    assert [a["image"] for a in answers] == inputs
+    assert [a["status"] for a in answers] == ["unreadable", "ok", "no_face", "unreadable"]
+    assert "not an image" in answers[0]["error"]
+    face = answers[1]
+    np.testing.assert_allclose([face["yaw"], face["pitch"], face["roll"]], [25, 10, -8], atol=7)
+    x0, y0, x1, y1 = face["box"]
+    x, y = face["landmarks"]["nose_tip"]
+    assert x0 < x < x1 and y0 < y < y1 and "left_ear" in face["hidden"] and face["confidence"] > 0.5
+    assert facepose("locate", *inputs).exit_code == 1
+    assert facepose("identify", "gallery", "blank.png").exit_code == 0
+    assert facepose("identify", "gallery").exit_code == 2
+
+
+def test_drawing_overwrites_nothing(here):
+    before = (here / "blank.png").read_bytes()
+    assert facepose("locate", "probes/0.jpg", "blank.png", "--draw", ".").exit_code == 0
+    assert (here / "blank.png").read_bytes() == before and (here / "blank-2.png").exists()
+    assert (np.asarray(Image.open("0.png")) != np.asarray(Image.open("probes/0.jpg"))).any()
+
+
+def test_enrolling_again_adds_and_replaces_but_loses_nothing(here, save_photo):
+    before = (here / "gallery").read_bytes()
+    shutil.move("people", "moved")
+    assert facepose("enroll", "gallery", "moved").exit_code == 0
+    assert (here / "gallery").read_bytes() == before
+
+    shutil.rmtree("moved/Zoë")
+    save_photo(here / "moved/ada/15.jpg", 0, (5, 5, 0))
+    save_photo(here / "moved/ada/new.jpg", 0, (0, -15, 0))
+    save_photo(here / "moved/bo/only.jpg", 4, (0, 0, 0))
+    assert facepose("enroll", "gallery", "moved").exit_code == 0
+    assert views("gallery") == {"ada": 7, "Zoë": 6, "민준": 6, "bo": 1}
+    probe = save_photo(here / "bo.jpg", 4, (12, 4, 0), seed=5)
+    assert [a["match"] for a in lines("identify", "gallery", "probes", probe)] == [*NAMES, "bo"]
+
+
+def test_unusable_photos_are_reported_and_the_rest_enrolled(here):
+    (here / "people/nobody").mkdir()
+    shutil.copy("blank.png", "people/nobody")
+    shutil.copy("broken.jpg", "people/ada")
+    outcome = facepose("enroll", "new", "people")
+    assert outcome.exit_code == 1
+    assert all(
+        text in outcome.stderr
+        for text in ("broken.jpg: unreadable", "blank.png: no face", "photo of nobody")
+    )
+    assert views("new") == dict.fromkeys(NAMES, 6)
+
+
+def test_removing_leaves_nothing_of_the_person(here):
+    roster = load("gallery", Roster)
+    trace = np.asarray(
+        roster.views.faces.features[roster.views.owner == roster.names.index("ada")][0]
+    ).tobytes()
+    assert trace in (here / "gallery").read_bytes()
+    assert facepose("remove", "gallery", "ada").exit_code == 0
+    assert trace not in (here / "gallery").read_bytes()
+    assert [a["match"] for a in lines("identify", "gallery", "probes")] == [None, *NAMES[1:]]
+
+    assert facepose("remove", "gallery", "Zoe\u0308", "민준").exit_code == 0
+    assert lines("identify", "gallery", "probes/0.jpg")[0]["candidates"] == []
+    assert facepose("enroll", "gallery", "people").exit_code == 0
+    assert [a["match"] for a in lines("identify", "gallery", "probes")] == NAMES
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("remove", "gallery", "ada", "typo"),
+        ("enroll", "gallery", "absent"),
+        ("enroll", "gallery", "probes"),
+        ("enroll", "blank.png", "people"),
+    ],
+)
+def test_a_failed_command_leaves_the_file_as_it_was(here, command):
+    before = (here / command[1]).read_bytes()
+    outcome = facepose(*command)
+    assert outcome.exit_code == 1 and outcome.stderr.startswith("error: ")
+    assert (here / command[1]).read_bytes() == before
+
+
+def test_two_commands_at_once_lose_nobody(here):
+    for name in ("one", "two"):
+        shutil.copytree("people/ada", f"{name}/{name}")
+    command = [sys.executable, "-m", "facepose_jax", "enroll", "gallery"]
+    running = [subprocess.Popen([*command, name]) for name in ("one", "two")]
+    assert [process.wait() for process in running] == [0, 0]
+    assert set(views("gallery")) == {*NAMES, "one", "two"}
+
+
+def test_demo(tmp_path):
+    outcome = facepose("demo", "--out", tmp_path / "demo")
+    _, right, _, total, *_ = outcome.stdout.split()
+    assert int(right) >= 0.9 * int(total) > 0
+    assert Image.open(tmp_path / "demo" / "result.png").width > 1000
+    assert "holds other files" in facepose("demo", "--out", tmp_path).stderr

@@ -1,0 +1,146 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from facepose_jax import Face, gallery, load, save
+from facepose_jax.gallery import Gallery, Implicit, Templates, search
+from facepose_jax.implicit import LinearBasis, fit, yaw_pieces
+
+every_kind = pytest.mark.parametrize(
+    "kind",
+    [Implicit(LinearBasis(2)), Implicit(yaw_pieces(3)), Templates()],
+    ids=["linear", "piecewise", "templates"],
+)
+enroll, score = jax.jit(gallery.enroll), jax.jit(gallery.score)
+
+
+def faces(rng, *batch):
+    weights = rng.random((*batch, 4)) * (rng.random((*batch, 4)) > 0.2)
+    weights[..., 0] = 1
+    return Face(
+        *map(jnp.array, (rng.normal(size=(*batch, 4, 6)), rng.uniform(-1, 1, (*batch, 2)), weights))
+    )
+
+
+def part(tree, index):
+    return jax.tree.map(lambda x: x[index], tree)
+
+
+def cosine(probe, expected):
+    a, b = (np.ravel(np.sqrt(probe.weights)[:, None] * x) for x in (probe.features, expected))
+    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def plain_score(kind, views, probe):
+    """Synthesize the features, then compare."""
+    if isinstance(kind, Templates):
+        return max(
+            cosine(probe, view) for view in np.sqrt(views.weights)[..., None] * views.features
+        )
+    return cosine(
+        probe, fit(kind.basis, views.angles, views.features, weights=views.weights)(probe.angles)
+    )
+
+
+@every_kind
+def test_scores_equal_synthesis_followed_by_a_cosine(rng, kind):
+    views, probes = faces(rng, 3, 7), faces(rng, 2)
+    expected = [
+        [plain_score(kind, part(views, p), part(probes, q)) for p in range(3)] for q in range(2)
+    ]
+    people = enroll(kind, views)
+    np.testing.assert_allclose(score(people, probes), expected, atol=1e-5)
+    np.testing.assert_allclose(score(people, part(probes, 1)), expected[1], atol=1e-5)
+
+
+@every_kind
+def test_blocks_change_nothing(rng, kind, monkeypatch):
+    people, probes = enroll(kind, faces(rng, 11, 7)), faces(rng, 7)
+    whole = np.array(score(people, probes))
+    monkeypatch.setattr(search, "_VALUES_PER_BLOCK", 3 * people.models[0][0].size)
+    monkeypatch.setattr(search, "_PROBES_PER_BLOCK", 3)
+    np.testing.assert_allclose(gallery.score(people, probes), whole, atol=1e-5)
+    best = gallery.top_k(people, probes, k=5)
+    np.testing.assert_array_equal(best.person, np.argsort(-whole)[:, :5])
+    np.testing.assert_allclose(best.score, -np.sort(-whole)[:, :5], atol=1e-5)
+
+
+def test_working_memory_does_not_grow_with_the_gallery(rng):
+    def working_bytes(people):
+        small = enroll(Implicit(LinearBasis(2)), faces(rng, 1, 7))
+        grown = jax.tree.map(lambda x: jax.ShapeDtypeStruct((people, *x.shape[1:]), x.dtype), small)
+        compiled = (
+            jax.jit(gallery.top_k, static_argnames="k").lower(grown, faces(rng, 64), k=10).compile()
+        )
+        return compiled.memory_analysis().temp_size_in_bytes
+
+    assert working_bytes(10_000_000) < 1.5 * working_bytes(1_000_000)
+
+
+@every_kind
+def test_adding_people_equals_enrolling_them_apart(rng, kind):
+    first, second, probes = faces(rng, 3, 7), faces(rng, 2, 9), faces(rng, 2)
+    apart = np.hstack([score(enroll(kind, views), probes) for views in (first, second)])
+    np.testing.assert_allclose(
+        score(gallery.add(enroll(kind, first), second), probes), apart, atol=1e-5
+    )
+
+
+@every_kind
+def test_a_removed_person_is_erased_and_never_returned(rng, kind):
+    views = faces(rng, 3, 7)
+    people = gallery.remove(enroll(kind, views), 1)
+    assert not any(np.any(array[1]) for array in people.models)
+    best = gallery.top_k(people, part(views, (1, 0)), k=10)
+    assert sorted(best.person[:2]) == [0, 2]
+    assert best.person[2:].tolist() == [-1]
+
+
+def test_ties_go_to_the_lower_index(rng):
+    twins = part(faces(rng, 1, 7), np.zeros(3, int))
+    assert gallery.top_k(enroll(Templates(), twins), part(twins, (0, 0)), k=3).person.tolist() == [
+        0,
+        1,
+        2,
+    ]
+
+
+@every_kind
+def test_an_empty_gallery_gives_empty_answers(rng, kind):
+    nobody = gallery.select(enroll(kind, faces(rng, 3, 7)), jnp.zeros(0, int))
+    assert (
+        gallery.top_k(nobody, faces(rng, 2), k=3).person.shape
+        == score(nobody, faces(rng, 2)).shape
+        == (2, 0)
+    )
+
+
+@every_kind
+def test_a_saved_gallery_scores_the_same(rng, kind, tmp_path):
+    people, probes = enroll(kind, faces(rng, 3, 7)), faces(rng, 2)
+    save(tmp_path / "gallery", people)
+    np.testing.assert_array_equal(
+        score(load(tmp_path / "gallery", Gallery), probes), score(people, probes)
+    )
+
+
+@every_kind
+def test_gradient_to_the_enrolled_views_matches_a_finite_difference(rng, kind):
+    views, probe = faces(rng, 2, 7), faces(rng)
+    direction = jnp.array(rng.normal(size=views.features.shape))
+
+    @jax.jit
+    def along(t):
+        moved = Face(views.features + t * direction, views.angles, views.weights)
+        return gallery.score(gallery.enroll(kind, moved), probe)[0]
+
+    np.testing.assert_allclose(
+        jax.grad(along)(0.0), (along(0.003) - along(-0.003)) / 0.006, atol=1e-3
+    )
+
+
+def test_features_of_another_shape_are_refused(rng):
+    probe = Face(jnp.ones((6, 4)), jnp.zeros(2), jnp.ones(6))
+    with pytest.raises(ValueError, match=r"holds \(nodes, features\) = \(4, 6\)"):
+        score(enroll(Templates(), faces(rng, 3, 7)), probe)

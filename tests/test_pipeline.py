@@ -1,0 +1,96 @@
+import re
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+from PIL import Image
+
+import facepose_jax as fp
+from facepose_jax.core.sampling import to_gray
+from facepose_jax.features import upright_angles, upright_landmarks
+
+
+def test_the_shell_agrees_with_the_core(shoot):
+    recognizer, image = fp.default_recognizer(), fp.read_image(shoot(1, (40, 10, 5))[0])
+    location = jax.jit(fp.locate)(recognizer.graph, image)
+    face = jax.jit(fp.describe)(recognizer.describer, image, location)
+    (result,) = fp.examine([image])
+    np.testing.assert_allclose(result.location.landmarks, location.landmarks, atol=0.5)
+    assert np.corrcoef(result.face.features.ravel(), face.features.ravel())[0, 1] > 0.98
+
+
+def test_results_are_in_the_upright_full_size_photos_pixels(shoot, tmp_path):
+    small = Image.fromarray(np.uint8(255 * shoot(2, (-30, 0, 0))[0]))
+    sideways = Image.Exif()
+    sideways[0x0112] = 6
+    small.resize((2016, 1512), Image.BICUBIC).rotate(90, expand=True).save(
+        tmp_path / "big.jpg", exif=sideways
+    )
+    plain, big = (result.location for result in fp.examine([small, tmp_path / "big.jpg"]))
+    np.testing.assert_allclose((big.landmarks + 0.5) / 7 - 0.5, plain.landmarks, atol=1.5)
+    np.testing.assert_allclose((big.box + 0.5) / 7 - 0.5, plain.box, atol=1.5)
+
+
+def test_batching_keeps_the_order_and_the_answers(shoot):
+    photos = [shoot(1, (yaw, 0, 0))[0] for yaw in (-60, 0, 60)]
+    photos = [photos[0], b"", photos[1][:, 20:], np.zeros((1, 1)), photos[2]]
+    single, batched = list(fp.examine(photos)), list(fp.examine(photos * 4))
+    assert [r.status for r in batched] == ["ok", "unreadable", "ok", "no_face", "ok"] * 4
+    for one, other in zip(single * 4, batched, strict=True):
+        if one.location is not None:
+            np.testing.assert_allclose(one.location.landmarks, other.location.landmarks, atol=0.02)
+
+
+def test_faces_under_a_tenth_of_the_photo_are_found_on_request(shoot):
+    photo, truth = shoot(3, (10, 0, 0), share=0.2)
+    (result,) = fp.examine([np.pad(to_gray(photo), 500, constant_values=0.5)], smallest_face=36)
+    np.testing.assert_allclose(
+        result.location.placement.centre, truth.placement.centre + 500, atol=4
+    )
+
+
+def test_a_single_path_is_not_taken_for_a_list():
+    with pytest.raises(TypeError, match="in a list"):
+        list(fp.examine("photo.jpg"))
+
+
+def test_an_implicit_model_predicts_landmarks_at_an_unseen_pose(shoot):
+    photos = [shoot(1, (yaw, 0, 0))[0] for yaw in (-60, -30, 0, 60, 30)]
+    locations = [result.location for result in fp.examine(photos)]
+    angles, points = (
+        np.stack([f(at) for at in locations]) for f in (upright_angles, upright_landmarks)
+    )
+    model = fp.fit(fp.LinearBasis(2), angles[:4], points[:4], ridge=0.003)
+    assert np.linalg.norm(model(angles[4]) - points[4], axis=1).mean() < 0.03
+
+
+def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys):
+    root = Path(__file__).parent.parent
+    monkeypatch.chdir(tmp_path)
+    for person, name in enumerate(["ada", "bo"]):
+        for yaw in (-40, 0, 40):
+            save_photo(tmp_path / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0))
+    save_photo(tmp_path / "who.jpg", 1, (25, 5, 0), seed=3)
+    for page in ("README.md", "docs/python.md"):
+        blocks = re.findall(
+            r"```python\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL
+        )
+        exec("\n".join(blocks), {})
+        assert "bo" in capsys.readouterr().out.split()
+
+
+def test_real_development_photos_are_recognised_across_pose(data, tmp_path):
+    def photos(person, series):
+        return sorted(
+            (data / "pointing04" / f"Person{person}").glob(f"person{person}{series}??+0[+-]*.jpg")
+        )
+
+    people = ["01", "02", "03", "04", "05"]
+    for person in people:
+        (tmp_path / person).mkdir()
+        for path in photos(person, 1):
+            (tmp_path / person / path.name).write_bytes(path.read_bytes())
+    roster = fp.enroll_folder(tmp_path).roster
+    named = [r.match == person for person in people for r in fp.identify(roster, photos(person, 2))]
+    assert len(named) == 65 and np.mean(named) > 0.9
