@@ -33,4 +33,3 @@ def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rn
         assert not np.allclose(
             getattr(trained, level).jets.weight, getattr(start, level).jets.weight
         )
-    np.testing.assert_array_equal(trained.pose_grid.basis.centres, start.pose_grid.basis.centres)

@@ -1,6 +1,7 @@
 """The rounds of training that give the shipped graph."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 import jax
 import numpy as np
@@ -9,8 +10,8 @@ from experiments import data
 from experiments.training.backgrounds import training_backgrounds
 from experiments.training.photos import graph_shape, london_portraits, pointing_portraits
 from experiments.training.renders import rendered_portraits
-from facepose_jax.graph.matching import FaceGraph
-from facepose_jax.graph.training.portraits import Portrait
+from facepose_jax.graph.matching import FaceGraph, locate
+from facepose_jax.graph.training.portraits import FACE_PIXELS, Portrait
 from facepose_jax.graph.training.train import Steps, train_graph, untrained_graph
 
 
@@ -20,7 +21,6 @@ def train(
     """Train on several sets of portraits, each drawn as often as the share beside it."""
     portraits = jax.tree.map(lambda *x: np.concatenate(x), *(source for source, _ in sources))
     shares = np.concatenate([np.full(len(p.pose), share / len(p.pose)) for p, share in sources])
-    sources.clear()
     losses = []
 
     def report(level: str, step: int, loss: float) -> None:
@@ -59,11 +59,34 @@ def self_labelled() -> tuple[Portrait, list[data.PointingPhoto]]:
 
 
 @data.cached
-def second_round(part: str) -> FaceGraph:
-    """Goes on from the first round, adding the Pointing'04 photos as it labelled them."""
-    steps = {"search": Steps(8000, 8000, 0), "refiner": Steps(0, 0, 15000)}[part]
-    return train(first_graph(), [*first_sources(), (self_labelled()[0], 0.1)], steps, 2, 3e-3)
+def second_round() -> FaceGraph:
+    """The refiner alone, adding the Pointing'04 photos as the first round labelled them."""
+    sources = [*first_sources(), (self_labelled()[0], 0.1)]
+    return train(first_graph(), sources, Steps(0, 0, 15000), 2, 3e-3)
+
+
+@data.cached
+def trusted_london() -> np.ndarray:
+    """Which London portraits the first graph agrees with. In the rest, the fit went wrong."""
+    graph, portraits, find = jax.device_put(first_graph()), london_portraits(), jax.jit(locate)
+    misses = []
+    for image, labels in zip(portraits.image[::2], portraits.landmarks[::2], strict=True):
+        found = find(graph, image.astype(np.float32) / 255)
+        distances = np.linalg.norm(found.landmarks - labels, axis=1)
+        misses.append(np.average(distances, weights=found.visibility) / FACE_PIXELS)
+    return np.repeat(np.array(misses) < 0.045, 2)
+
+
+@data.cached
+def third_round(part: str) -> FaceGraph:
+    """Every level, without the London photos whose labels are in doubt."""
+    (london, share), *renders = first_sources()
+    london = jax.tree.map(itemgetter(trusted_london()), london)
+    sources = [(london, share), *renders, (self_labelled()[0], 0.1)]
+    if part == "search":
+        return train(first_graph(), sources, Steps(9000, 9000, 0), 3, 3e-3)
+    return train(second_round(), sources, Steps(0, 0, 3000), 3, 5e-4)
 
 
 def final_graph() -> FaceGraph:
-    return replace(second_round("search"), refiner=second_round("refiner").refiner)
+    return replace(third_round("search"), refiner=third_round("refiner").refiner)

@@ -11,7 +11,7 @@ from jax import Array
 from experiments.training.backgrounds import training_backgrounds
 from experiments.training.photos import london_portraits
 from experiments.training.renders import rendered_pairs
-from experiments.training.rounds import self_labelled
+from experiments.training.rounds import self_labelled, trusted_london
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
@@ -52,6 +52,7 @@ def pair_sources() -> dict[str, tuple[Portrait, np.ndarray]]:
 
     # A person has 20 portraits: five neutral views, then five smiling, each with and without wall.
     neutral = np.tile(np.flatnonzero(np.arange(len(london_portraits().pose)) % 20 < 10), 3)
+    neutral = neutral[trusted_london()[neutral] & trusted_london()[neutral + 10]]
     sources["london"] = london_portraits(), np.stack([neutral, neutral + 10], 1)
 
     portraits, photos = self_labelled()

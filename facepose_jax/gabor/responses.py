@@ -5,6 +5,8 @@ mirror each other share their factors, and the wave is split as exp(ik(p - x)) =
 so that no sine is taken per pixel and point.
 """
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -22,11 +24,30 @@ def _waves(bank: GaborBank, length: int, axis: int) -> Float[Array, "scales wave
     return jnp.stack([jnp.cos(phase), jnp.sin(phase)], axis=2)
 
 
-def _factors(
-    bank: GaborBank, positions: Float[Array, " points"], length: int, axis: int
-) -> Float[Array, "scales waves 2 points length"]:
-    offsets = positions[:, None] - jnp.arange(length, dtype=positions.dtype)[None]
-    return _waves(bank, length, axis)[:, :, :, None] * bank.envelope(offsets)[:, None, None]
+def _sums(
+    bank: GaborBank,
+    image: Array,
+    x: Array,
+    y: Array,
+    across: Callable[[Array, Array, Array], Array],
+) -> Array:
+    """Filter down the columns at each `y`, then let `across(rows, waves, envelopes)` do `x`.
+
+    One scale at a time keeps the intermediate arrays in the cache, which is several times faster.
+    """
+
+    def factors(positions: Array, axis: int) -> tuple[Array, Array]:
+        length = image.shape[1 - axis]
+        offsets = positions[:, None] - jnp.arange(length, dtype=image.dtype)[None]
+        return _waves(bank, length, axis), bank.envelope(offsets)
+
+    def one_scale(both: tuple) -> Array:
+        along_x, (waves, envelopes) = both
+        down = waves[:, :, None] * envelopes[None, None]
+        rows = jnp.matmul(down.reshape(-1, len(image)), image, precision=EXACT)
+        return across(rows.reshape(*down.shape[:3], -1), *along_x)
+
+    return jax.lax.map(one_scale, (factors(x, 0), factors(y, 1)))
 
 
 def _assemble(
@@ -53,11 +74,11 @@ def jets(
     if points.ndim != 2 or points.shape[1] != 2:
         raise ValueError(f"expected points of shape (n, 2), got {points.shape}")
     points = points.astype(image.dtype)
-    down = _factors(bank, points[:, 1], image.shape[0], 1)
-    across = _factors(bank, points[:, 0], image.shape[1], 0)
-    rows = jnp.einsum("swapy,yx->swapx", down, image, precision=EXACT)
-    sums = jnp.sum(rows[:, :, :, None] * across[:, :, None], axis=-1)
-    return _assemble(bank, sums, points)
+
+    def across(rows: Array, waves: Array, envelopes: Array) -> Array:
+        return jnp.einsum("wapx,wbx->wabp", rows * envelopes[None, None], waves, precision=EXACT)
+
+    return _assemble(bank, _sums(bank, image, points[:, 0], points[:, 1], across), points)
 
 
 def transform(
@@ -68,9 +89,12 @@ def transform(
     if stride < 1:
         raise ValueError(f"stride must be at least 1, got {stride}")
     y, x = (jnp.arange(0, length, stride, dtype=image.dtype) for length in image.shape)
-    down, across = _factors(bank, y, image.shape[0], 1), _factors(bank, x, image.shape[1], 0)
-    rows = jnp.einsum("swaiy,yx->swaix", down, image, precision=EXACT)
-    sums = jnp.einsum("swaix,swbjx->swabij", rows, across, precision=EXACT)
+
+    def across(rows: Array, waves: Array, envelopes: Array) -> Array:
+        factors = waves[:, :, None] * envelopes[None, None]
+        return jnp.einsum("waix,wbjx->wabij", rows, factors, precision=EXACT)
+
+    sums = _sums(bank, image, x, y, across)
     points = jnp.stack(jnp.meshgrid(x, y), axis=-1).reshape(-1, 2)
     return _assemble(bank, sums.reshape(*sums.shape[:4], -1), points).reshape(len(y), len(x), -1)
 

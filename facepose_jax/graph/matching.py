@@ -23,6 +23,9 @@ from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 Image = Float[Array, "height width"]
 _SPARE_CANDIDATES = 3
 _PASSES = 2
+# The levels' log-odds are for single spots, and their errors overlap. These two turn their sum
+# into a confidence for the best spot of a whole photo.
+_DOUBT, _TEMPERATURE = 8.0, 6.0
 
 
 class FaceGraph(eqx.Module):
@@ -106,7 +109,7 @@ def refine(
     placement, (landmarks, face_odds) = jax.lax.scan(one_pass, start, length=_PASSES)
     if extent is None:
         extent = jnp.array(image.shape[::-1], landmarks.dtype)
-    confidence = jax.nn.sigmoid((odds + face_odds[-1]) / 3)
+    confidence = jax.nn.sigmoid((odds + face_odds[-1] - _DOUBT) / _TEMPERATURE)
     return lay_graph(graph.shape, placement, landmarks[-1], confidence, extent)
 
 

@@ -27,18 +27,22 @@ POSES = np.radians(
 ).astype(np.float32)
 
 
+def _basis() -> PiecewiseBasis:
+    return yaw_pieces(5, angles=3)
+
+
 class PoseGrid(eqx.Module):
     """Node templates that follow a piecewise linear implicit model of pose.
 
     Attributes:
-        templates: at view θ, node n expects the features `basis(θ) @ templates[n]`.
+        templates: at view θ, node n expects the features `φ(θ) @ templates[n]`, where φ has five
+            pieces along azimuth.
         prior: likewise, a bias on the whole graph's similarity.
     """
 
     jets: Dense
     context: tuple[Dense, ...]
     readout: Dense
-    basis: PiecewiseBasis
     templates: Float[Array, "nodes terms channels"]
     prior: Float[Array, " terms"]
 
@@ -55,7 +59,7 @@ class PoseGrid(eqx.Module):
         """The visible nodes' templates at `pose`, each put where its node falls on the map."""
         rotation = pose_to_rotation(pose)
         view = rotation_to_view(rotation)
-        phi, seen = jax.lax.stop_gradient(self.basis(view)), shape.visibility(view)
+        phi, seen = _basis()(view), shape.visibility(view)
         expected = jnp.einsum("t,ntc->nc", phi, self.templates)
         weights = 8 * safe_divide(seen, seen.sum())
         places = spread(flatten(rotation, shape.nodes), PIXELS // JET_STRIDE, SPAN)
@@ -65,12 +69,11 @@ class PoseGrid(eqx.Module):
 def untrained_pose_grid(key: PRNGKeyArray, nodes: int) -> PoseGrid:
     """A pose grid with random filters and templates."""
     keys = jax.random.split(key, 6)
-    basis = yaw_pieces(5, angles=3)
+    basis = _basis()
     return PoseGrid(
         jets=dense(keys[0], 64, 32),
         context=tuple(dense(key, 9 * 32, 32, gain=0.5) for key in keys[1:4]),
         readout=dense(keys[4], 32, 16, gain=1.0),
-        basis=basis,
         templates=0.1 * jax.random.normal(keys[5], (nodes, basis.terms, 16), jnp.float32),
         prior=jnp.zeros(basis.terms, jnp.float32),
     )
