@@ -19,11 +19,12 @@ from facepose_jax.graph import (
 )
 from facepose_jax.implicit import ImplicitModel, LinearBasis, PiecewiseBasis, fit
 from facepose_jax.io.images import read_image
-from facepose_jax.pipeline.enrolment import Enrolment, enroll_folder, remove_people
+from facepose_jax.pipeline.enrolment import Enrolment, enroll_folder
 from facepose_jax.pipeline.examine import Result, examine
 from facepose_jax.pipeline.files import default_head_model, default_recognizer, load, save
 from facepose_jax.pipeline.identify import identify
 from facepose_jax.pipeline.recognizer import Recognizer, Roster
+from facepose_jax.pipeline.roster_updates import remove_people
 
 __all__ = [
     "Enrolment",

@@ -103,6 +103,25 @@ def test_enrolling_again_adds_and_replaces_but_loses_nothing(here, save_photo):
     assert [a["match"] for a in lines("identify", "gallery", "probes", probe)] == [*NAMES, "bo"]
 
 
+def test_a_namesake_from_another_folder_or_a_renamed_photo_replaces_nothing(here, save_photo):
+    save_photo(here / "second/ada/15.jpg", 0, (5, 5, 0))
+    assert facepose("enroll", "gallery", "second").exit_code == 0
+    assert views("gallery")["ada"] == 7
+
+    shutil.move("people/Zoë/15.jpg", "people/Zoë/earlier.jpg")
+    save_photo(here / "people/Zoë/15.jpg", 1, (5, 5, 0))
+    assert "old selves" not in facepose("enroll", "gallery", "people").stderr
+    save_photo(here / "second/ada/15.jpg", 0, (-5, 5, 0))
+    assert "1 of them in place" in facepose("enroll", "gallery", "second").stderr
+    assert views("gallery")["ada"] == 7
+
+
+def test_odd_paths_are_unreadable_and_stop_nothing(here):
+    (here / "empty").mkdir()
+    answers = lines("locate", "empty", "", "x" * 300, "probes/1.jpg")
+    assert [a["status"] for a in answers] == ["unreadable"] * 3 + ["ok"]
+
+
 def test_unusable_photos_are_reported_and_the_rest_enrolled(here):
     (here / "people/nobody").mkdir()
     shutil.copy("blank.png", "people/nobody")

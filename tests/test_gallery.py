@@ -144,3 +144,26 @@ def test_features_of_another_shape_are_refused(rng):
     probe = Face(jnp.ones((6, 4)), jnp.zeros(2), jnp.ones(6))
     with pytest.raises(ValueError, match=r"holds \(nodes, features\) = \(4, 6\)"):
         score(enroll(Templates(), faces(rng, 3, 7)), probe)
+
+
+def test_galleries_on_different_bases_do_not_join(rng):
+    kinds = Implicit(yaw_pieces(3)), Implicit(yaw_pieces(3, reach=1.0))
+    with pytest.raises(ValueError, match="different bases"):
+        gallery.join(*(enroll(kind, faces(rng, 3, 7)) for kind in kinds))
+
+
+@pytest.mark.parametrize("change", [gallery.remove, gallery.select])
+@pytest.mark.parametrize("people", [-1, [0, 3]])
+def test_indices_outside_the_gallery_are_refused(rng, change, people):
+    with pytest.raises(ValueError, match="no person"):
+        change(enroll(Templates(), faces(rng, 3, 7)), people)
+
+
+@every_kind
+def test_integer_features_score_as_their_values_do(rng, kind):
+    views = faces(rng, 3, 7)
+    scores = []
+    for dtype in (jnp.int32, jnp.float32):
+        rounded = Face(jnp.round(9 * views.features).astype(dtype), views.angles, views.weights)
+        scores.append(score(enroll(kind, rounded), part(rounded, 0)))
+    np.testing.assert_allclose(*scores, atol=1e-6)

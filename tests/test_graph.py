@@ -98,6 +98,7 @@ def test_own_landmarks_give_the_pose_and_the_missing_nodes(graph, rng):
         assert location.found
         np.testing.assert_allclose(location.pose, pose, atol=1e-3)
         np.testing.assert_allclose(location.landmarks, true, atol=0.1)
+    assert degrees_apart(fit(shape, np.round(true).astype(int), (300, 400)).pose, pose) < 1
     too_few = np.where(np.isin(shape.names, EIGHT[:2])[:, None], true, np.nan)
     assert not fit(shape, too_few, (300, 400)).found
 

@@ -75,10 +75,20 @@ def test_bad_input_names_its_cause(photo, cause):
 
 def test_folders_as_people_keep_them(tmp_path):
     kept = ["Zoe\u0308/a.JPG", "Zoe\u0308/trip 2/b.png"]
-    for name in [*kept, "Zoe\u0308/._a.JPG", "Zoe\u0308/Thumbs.db", ".git/c.jpg", ".DS_Store"]:
+    for name in [
+        *kept,
+        "Zoe\u0308/._a.JPG",
+        "Zoe\u0308/Thumbs.db",
+        ".git/c.jpg",
+        ".DS_Store",
+        "loose.jpg",
+    ]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    assert people_in(tmp_path) == {"Zo\u00eb": [tmp_path / name for name in kept]}
+    assert people_in(tmp_path) == (
+        {"Zo\u00eb": [tmp_path / name for name in kept]},
+        [tmp_path / "loose.jpg"],
+    )
 
 
 def test_a_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):

@@ -50,9 +50,10 @@ def test_faces_under_a_tenth_of_the_photo_are_found_on_request(shoot):
     )
 
 
-def test_a_single_path_is_not_taken_for_a_list():
+@pytest.mark.parametrize("photo", ["photo.jpg", np.zeros((9, 9)), np.zeros((9, 9, 3))])
+def test_a_single_photo_is_not_taken_for_a_list(photo):
     with pytest.raises(TypeError, match="in a list"):
-        list(fp.examine("photo.jpg"))
+        list(fp.examine(photo))
 
 
 def test_an_implicit_model_predicts_landmarks_at_an_unseen_pose(shoot):
@@ -63,6 +64,25 @@ def test_an_implicit_model_predicts_landmarks_at_an_unseen_pose(shoot):
     )
     model = fp.fit(fp.LinearBasis(2), angles[:4], points[:4], ridge=0.003)
     assert np.linalg.norm(model(angles[4]) - points[4], axis=1).mean() < 0.03
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_way_from_a_head_to_a_score_traces_with_64_bits_enabled(dtype):
+    recognizer, model = fp.default_recognizer(), fp.default_head_model()
+
+    def whole(key):
+        head = fp.synthetic.random_head(model, key)
+        photo, _ = fp.synthetic.random_photo(model, head, np.zeros(3, dtype), key, shape=(64, 64))
+        image = to_gray(photo).astype(dtype)
+        boxed = fp.locate_in_box(recognizer.graph, image, [10, 10, 50, 50])
+        face = fp.describe(recognizer.describer, image, fp.locate(recognizer.graph, image))
+        views = jax.tree.map(lambda x: x[None, None], face)
+        return boxed.landmarks, fp.gallery.score(
+            fp.gallery.enroll(recognizer.piecewise, views), face
+        )
+
+    with jax.enable_x64():
+        assert [x.dtype for x in jax.eval_shape(whole, jax.random.key(0))] == [dtype] * 2
 
 
 def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys):

@@ -2,6 +2,7 @@ from collections import defaultdict
 
 import jax
 import numpy as np
+import pytest
 
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.graph import Steps, portrait, train_graph, untrained_graph
@@ -33,3 +34,13 @@ def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rn
         assert not np.allclose(
             getattr(trained, level).jets.weight, getattr(start, level).jets.weight
         )
+
+
+def test_a_portrait_with_too_few_landmarks_is_named(graph):
+    landmarks = np.full((2, len(graph.shape.names), 2), np.nan, np.float32)
+    landmarks[0], landmarks[1, :2] = 30 + 20 * graph.shape.nodes[:, :2], [(20, 20), (30, 40)]
+    portraits = jax.jit(jax.vmap(portrait, (None, None, 0)))(
+        graph.shape, np.zeros((64, 64), "f"), landmarks
+    )
+    with pytest.raises(ValueError, match=r"four known landmarks: \[1\]"):
+        train_graph(graph, portraits, np.zeros((1, 64, 64), np.uint8), jax.random.key(0))

@@ -1,6 +1,8 @@
 """The `facepose` command."""
 
+import io
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,11 +15,12 @@ from facepose_jax.cli.output import as_text, progress, record, say, show
 from facepose_jax.io.folders import expand
 from facepose_jax.pipeline.annotate import save_drawings
 from facepose_jax.pipeline.demo import run_demo
-from facepose_jax.pipeline.enrolment import enroll_folder, remove_people
+from facepose_jax.pipeline.enrolment import enroll_folder
 from facepose_jax.pipeline.examine import MOST_FACES, examine
 from facepose_jax.pipeline.files import default_recognizer, load, lock, save
 from facepose_jax.pipeline.identify import identify
 from facepose_jax.pipeline.recognizer import ModelName, Roster
+from facepose_jax.pipeline.roster_updates import remove_people
 
 app = typer.Typer(
     help="Recognise faces across head pose, from frontal to full profile.",
@@ -46,6 +49,9 @@ SmallestFace = Annotated[
 
 @contextmanager
 def _failures_reported() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not stop the output.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except BrokenPipeError:
@@ -104,9 +110,12 @@ def enroll(
             save(gallery, done.roster)
     for result in done.skipped:
         say(as_text(record(result, (), named=False)))
-    say(f"Added {done.added} photos; {gallery} holds {len(done.roster.names)} people.")
+    for path in done.loose:
+        say(f"{path}: left out, since it is in no person's folder")
+    changed = f", {done.replaced} of them in place of their old selves" if done.replaced else ""
+    say(f"Enrolled {done.added} photos{changed}; {gallery} holds {len(done.roster.names)} people.")
     if done.missing:
-        say(f"error: no usable photo of {', '.join(done.missing)}")
+        say(f"error: no usable photo of {', '.join(done.missing)}; the others are enrolled")
     if done.missing or any(result.status == "unreadable" for result in done.skipped):
         raise typer.Exit(1)
 

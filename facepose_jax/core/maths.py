@@ -2,10 +2,15 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, ArrayLike, Float
 
 # GPUs and TPUs round float32 matmuls to fewer bits unless told otherwise.
 EXACT = jax.lax.Precision.HIGHEST
+
+
+def as_float(x: ArrayLike) -> Float[Array, "..."]:
+    """`x` as an array of floats. Floats keep their precision."""
+    return jnp.asarray(x, jnp.result_type(x, 0.0))
 
 
 def safe_sqrt(x: Float[Array, "*shape"]) -> Float[Array, "*shape"]:

@@ -1,5 +1,7 @@
 """A gallery, and changing who is in it."""
 
+from collections.abc import Sequence
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -7,8 +9,10 @@ import numpy as np
 from jaxtyping import Array, Bool, Int
 
 from facepose_jax.core.face import Face
+from facepose_jax.core.maths import as_float
 from facepose_jax.gallery.kinds import Kind, Model
 
+People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
 _PEOPLE_PER_BATCH = 64
 
 
@@ -36,15 +40,23 @@ def enroll(kind: Kind, views: Face) -> Gallery:
             "expected features (people, views, nodes, features) and a weight per node, "
             f"got {views.features.shape} and {views.weights.shape}"
         )
-    models = jax.lax.map(kind.fit, views, batch_size=_PEOPLE_PER_BATCH)
+    models = jax.lax.map(kind.fit, jax.tree.map(as_float, views), batch_size=_PEOPLE_PER_BATCH)
     return Gallery(kind, models, jnp.any(views.weights > 0, axis=(1, 2)))
+
+
+def _same_kind(first: Kind, second: Kind) -> bool:
+    """Values are compared only where they are known, which is outside `jit`."""
+    return len({jax.tree.structure(first), jax.tree.structure(second)}) == 1 and all(
+        isinstance(a, jax.core.Tracer) or isinstance(b, jax.core.Tracer) or np.array_equal(a, b)
+        for a, b in zip(jax.tree.leaves(first), jax.tree.leaves(second), strict=True)
+    )
 
 
 def join(first: Gallery, *others: Gallery) -> Gallery:
     """The people of galleries that were enrolled with the same kind, in order."""
     galleries = (first, *others)
-    if len({jax.tree.structure(g.kind) for g in galleries}) > 1:
-        raise ValueError("the galleries hold different kinds of model")
+    if not all(_same_kind(first.kind, other.kind) for other in others):
+        raise ValueError("the galleries hold different kinds of model, or different bases")
     if len(shapes := {g.kind.face_shape(g.models) for g in galleries}) > 1:
         raise ValueError(f"the galleries hold features of different shapes: {sorted(shapes)}")
 
@@ -63,14 +75,24 @@ def add(gallery: Gallery, views: Face) -> Gallery:
     return join(gallery, enroll(gallery.kind, views))
 
 
-def remove(gallery: Gallery, people: Int[Array, "..."] | int) -> Gallery:
+def _indices(gallery: Gallery, people: People) -> Array | np.ndarray:
+    """Refuse indices that JAX would silently clamp or wrap, where their values are known."""
+    if isinstance(people, jax.core.Tracer):
+        return people
+    indices = np.asarray(people, int)
+    if (wrong := indices[(indices < 0) | (indices >= len(gallery))]).size:
+        raise ValueError(f"no person {wrong[0]} in a gallery of {len(gallery)}")
+    return indices
+
+
+def remove(gallery: Gallery, people: People) -> Gallery:
     """Erase the models at these indices. Shapes, and everybody else's index, stay the same."""
-    models = jax.tree.map(lambda x: jnp.asarray(x).at[people].set(0), gallery.models)
-    return Gallery(gallery.kind, models, jnp.asarray(gallery.valid).at[people].set(False))
+    stays = ~jnp.isin(jnp.arange(len(gallery)), _indices(gallery, people))
+    models = jax.tree.map(lambda x: jax.vmap(jnp.where, (0, 0, None))(stays, x, 0), gallery.models)
+    return Gallery(gallery.kind, models, gallery.valid & stays)
 
 
-def select(gallery: Gallery, people: Int[Array | np.ndarray, " n"]) -> Gallery:
+def select(gallery: Gallery, people: People) -> Gallery:
     """A gallery of only the people at these indices, in that order."""
-    return Gallery(
-        gallery.kind, *jax.tree.map(lambda x: x[people], (gallery.models, gallery.valid))
-    )
+    rows = _indices(gallery, people).reshape(-1)
+    return Gallery(gallery.kind, *jax.tree.map(lambda x: x[rows], (gallery.models, gallery.valid)))

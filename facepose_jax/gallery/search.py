@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from facepose_jax.core.face import Face
+from facepose_jax.core.maths import as_float
 from facepose_jax.gallery.people import Gallery
 
 State = TypeVar("State")
@@ -66,6 +67,7 @@ def score(gallery: Gallery, probes: Face) -> Float[Array, "*probes people"]:
     def write(scores: Array, block: Array, indices: Array) -> Array:
         return jax.lax.dynamic_update_slice(scores, block.astype(scores.dtype), (indices[0],))
 
+    probes = jax.tree.map(as_float, probes)
     blank = jnp.zeros(len(gallery), probes.features.dtype)
     return _each_probe(lambda probe: _fold(gallery, probe, blank, write), gallery, probes)
 
@@ -77,7 +79,7 @@ def top_k(gallery: Gallery, probes: Face, *, k: int) -> Matches:
     """
     if k < 1:
         raise ValueError(f"k must be at least 1, got {k}")
-    k = min(k, len(gallery))
+    k, probes = min(k, len(gallery)), jax.tree.map(as_float, probes)
 
     def merge(best: Matches, block: Array, indices: Array) -> Matches:
         scores, order = jax.lax.top_k(

@@ -29,7 +29,7 @@ def dense(key: PRNGKeyArray, inputs: int, outputs: int, *, gain: float = 1.4) ->
 
 
 def _convolve(x: Map, weight: Float[Array, "inputs outputs"], side: int, padding: str) -> Map:
-    kernel = weight.reshape(side, side, x.shape[-1], -1)
+    kernel = weight.astype(x.dtype).reshape(side, side, x.shape[-1], -1)
     numbers = ("NHWC", "HWIO", "NHWC")
     return jax.lax.conv_general_dilated(x[None], kernel, (1, 1), padding, None, None, numbers)[0]
 

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from facepose_jax.core.maths import EXACT, ridge_solver, safe_divide, safe_sqrt
+from facepose_jax.core.maths import EXACT, as_float, ridge_solver, safe_divide, safe_sqrt
 from facepose_jax.core.placement import Placement, flatten
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.graph.pose_grid import POSES
@@ -16,6 +16,7 @@ _DAMPING = 1e-4
 
 
 def _known(landmarks: Float[Array, "nodes 2"]) -> tuple[Array, Array]:
+    landmarks = as_float(landmarks)
     known = jnp.isfinite(landmarks).all(axis=1, keepdims=True)
     return jnp.where(known, landmarks, 0), known.astype(landmarks.dtype)
 
@@ -56,7 +57,7 @@ def place(shape: FaceShape, landmarks: Float[Array, "nodes 2"]) -> Placement:
         pose = jax.lax.fori_loop(0, _STEPS, step, pose)
         return pose, jnp.sum(misses(pose) ** 2)
 
-    poses = jnp.asarray(POSES, landmarks.dtype)
+    poses = jnp.asarray(POSES, points.dtype)
     _, starts = jax.lax.top_k(-jnp.sum(jax.vmap(misses)(poses) ** 2, axis=1), 8)
     polished, errors = jax.vmap(polish)(poses[starts])
     return place_at_pose(shape, landmarks, polished[jnp.argmin(errors)])

@@ -1,5 +1,7 @@
 """Hierarchical graph matching: from an image to landmarks and pose, coarse to fine."""
 
+from dataclasses import replace
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -98,6 +100,7 @@ def refine(
     `odds` are the search's log-odds for this spot, and `extent` is as in `search`.
     """
     levels = pyramid(image)
+    start = jax.tree.map(lambda x: jnp.asarray(x, levels.pixels.dtype), start)
 
     def one_pass(placement: Placement, _: None) -> tuple[Placement, tuple[Array, Array]]:
         frame, view = refiner.facing_right(placement)
@@ -113,6 +116,12 @@ def refine(
     return lay_graph(graph.shape, placement, landmarks[-1], confidence, extent)
 
 
+def same_face(first: Placement, second: Placement) -> Array:
+    """Whether two candidates have settled on one face."""
+    distance = ((first.centre - second.centre) ** 2).sum(axis=-1) ** 0.5
+    return (2 * distance < first.size) | (2 * distance < second.size)
+
+
 def locate_faces(
     graph: FaceGraph, image: Image, *, faces: int, smallest_face: float | None = None
 ) -> Location:
@@ -126,7 +135,10 @@ def locate_faces(
     rough, odds = search(graph, small, faces=faces)
     stretch = jnp.array([[image.shape[i] / small.shape[i] for i in (1, 0)]], image.dtype)
     starts = Placement(rough.pose, (rough.centre + 0.5) * stretch - 0.5, rough.size / zoom)
-    return jax.vmap(lambda start, odds: refine(graph, image, start, odds=odds))(starts, odds)
+    found = jax.vmap(lambda start, odds: refine(graph, image, start, odds=odds))(starts, odds)
+    same = jax.vmap(jax.vmap(same_face, (None, 0)), (0, None))(found.placement, found.placement)
+    repeated = jnp.any(jnp.tril(same, -1) & found.found[None], axis=1)
+    return replace(found, confidence=jnp.where(repeated, 0, found.confidence))
 
 
 def locate(graph: FaceGraph, image: Image, *, smallest_face: float | None = None) -> Location:
@@ -138,7 +150,7 @@ def locate(graph: FaceGraph, image: Image, *, smallest_face: float | None = None
 
 def locate_in_box(graph: FaceGraph, image: Image, box: Float[Array, "4"]) -> Location:
     """The face in a rough box (x0, y0, x1, y1), which may be 0.8 to 2 times the face's size."""
-    levels = pyramid(image)
+    levels, box = pyramid(image), jnp.asarray(box, image.dtype)
     middle, sides = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
     # In a window of 128 pixels with the box 56 wide, the scan covers a half to twice its size.
     frame = _upright(middle, jnp.maximum(sides.mean(), 1) / 56)

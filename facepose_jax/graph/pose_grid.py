@@ -28,7 +28,7 @@ POSES = np.radians(
 
 
 def _basis() -> PiecewiseBasis:
-    return yaw_pieces(5, angles=3)
+    return jax.tree.map(lambda x: x.astype(jnp.float32), yaw_pieces(5, angles=3))
 
 
 class PoseGrid(eqx.Module):

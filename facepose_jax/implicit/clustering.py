@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from facepose_jax.core.maths import EXACT, safe_divide
+from facepose_jax.core.maths import EXACT, as_float, safe_divide
 from facepose_jax.implicit.basis import PiecewiseBasis
 
 _ITERATIONS = 30
@@ -26,6 +26,7 @@ def cluster_poses(
         raise ValueError(
             f"expected angles (views, angles) and count >= 1, got {angles.shape}, {count}"
         )
+    angles = as_float(angles)
     weight = (
         jnp.ones(len(angles), angles.dtype) if weights is None else weights.astype(angles.dtype)
     )

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from facepose_jax.core.maths import EXACT, ridge_solver, safe_divide, safe_sqrt
+from facepose_jax.core.maths import EXACT, as_float, ridge_solver, safe_divide, safe_sqrt
 from facepose_jax.implicit.basis import Basis, LinearBasis
 
 Coefficients = Float[Array, "nodes terms features"]
@@ -73,6 +73,7 @@ def fit(
             "expected angles (views, angles) and values (views, nodes, features), "
             f"got {angles.shape} and {values.shape}"
         )
+    angles, values = as_float(angles), as_float(values)
     weights = jnp.ones(len(values), values.dtype) if weights is None else weights
     if weights.shape not in (values.shape[:1], values.shape[:2]):
         raise ValueError(f"weights of shape {weights.shape} don't suit values of {values.shape}")

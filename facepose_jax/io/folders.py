@@ -1,5 +1,6 @@
 """Finds the photos in folders."""
 
+import os
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -19,33 +20,50 @@ def _visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
 
 
+def _is_folder(path: str | Path) -> bool:
+    # Unlike `Path.is_dir`, this never raises, and does not take "" for the current folder.
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def _is_photo(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES and not _is_folder(path)
+
+
 def photos_in(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:
-    """The photos at any depth, by suffix and in sorted order. Hidden files are passed over."""
+    """The photos at any depth, by suffix and in sorted order. Hidden files are passed over.
+
+    A folder that cannot be listed stands for its photos, so that it is reported as unreadable.
+    """
     if folder.resolve() in _above:
         return []
+    try:
+        entries = _visible(folder)
+    except OSError:
+        return [folder]
     photos = []
-    for path in _visible(folder):
-        if path.is_dir():
-            photos += photos_in(path, _above | {folder.resolve()})
-        elif path.suffix.lower() in _SUFFIXES:
+    for path in entries:
+        if _is_photo(path):
             photos.append(path)
+        elif _is_folder(path):
+            photos += photos_in(path, _above | {folder.resolve()})
     return photos
 
 
 def expand(paths: Iterable[str]) -> list[str]:
-    """Replace each folder by its photos. Other paths stay as they were written."""
-    return [
-        str(photo)
-        for path in paths
-        for photo in (photos_in(Path(path)) if Path(path).is_dir() else [path])
-    ]
+    """Replace each folder by its photos, if it has any. Other paths stay as they were written."""
+    expanded: list[str] = []
+    for path in paths:
+        photos = photos_in(Path(path)) if _is_folder(path) else []
+        expanded += map(str, photos) if photos else [path]
+    return expanded
 
 
-def people_in(folder: Path) -> dict[str, list[Path]]:
-    """The photos of each person in a folder laid out as `<name>/<photos>`."""
+def people_in(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
+    """Each person's photos in a folder laid out as `<name>/<photos>`, and those lying loose."""
+    entries = _visible(folder)
     people: dict[str, list[Path]] = {}
-    for path in filter(Path.is_dir, _visible(folder)):
+    for path in filter(_is_folder, entries):
         people.setdefault(canonical(path.name), []).extend(photos_in(path))
     if not people:
         raise ValueError(f"{folder} has no folders in it; expected {folder}/<name>/<photos>")
-    return people
+    return people, list(filter(_is_photo, entries))

@@ -66,6 +66,8 @@ def open_photo(photo: Photo, *, mode: Literal["L", "RGB"] = "L") -> Image.Image:
             with Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo) as image:
                 return _upright(image, mode)
         return _upright(_from_array(np.asarray(photo)), mode)
+    except IsADirectoryError as error:
+        raise UnreadablePhotoError("a folder with no photos in it") from error
     except Image.UnidentifiedImageError as error:
         raise UnreadablePhotoError("not an image in a known format") from error
     # Decoders raise many types on damaged files, and one bad file must not stop a batch.

@@ -16,6 +16,7 @@ from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
 from facepose_jax.features import describe
 from facepose_jax.graph import FaceGraph, Location, refine, search
+from facepose_jax.graph.matching import same_face
 from facepose_jax.io.images import Photo, UnreadablePhotoError, open_photo
 from facepose_jax.pipeline.canvases import thumbnail, window
 from facepose_jax.pipeline.files import default_recognizer
@@ -86,11 +87,6 @@ def in_batches(function: Callable[..., Any], rows: Sequence[tuple], batch: int) 
     return results
 
 
-def _same_face(first: Placement, second: Placement) -> bool:
-    """Whether two candidates have settled on one face."""
-    return bool(np.linalg.norm(first.centre - second.centre) < 0.5 * max(first.size, second.size))
-
-
 def _faces_in(
     recognizer: Recognizer,
     images: list[Image.Image],
@@ -124,7 +120,7 @@ def _faces_in(
     for i, canvas, (location, face) in zip(owners, windows, finished, strict=True):
         location = canvas.location_in_photo(location)
         if location.found and not any(
-            _same_face(location.placement, other.placement) for other, _ in found[i]
+            same_face(location.placement, other.placement) for other, _ in found[i]
         ):
             found[i].append((location, face))
     return found
@@ -152,7 +148,9 @@ def examine_batches(
     photos: Iterable[Photo], recognizer: Recognizer, max_faces: int, smallest_face: float | None
 ) -> Iterator[list[Result]]:
     """The results of `examine`, a batch of photos at a time."""
-    if isinstance(photos, str | bytes | PathLike | Image.Image) or getattr(photos, "ndim", 4) == 2:
+    shape: tuple[int, ...] = getattr(photos, "shape", ())
+    one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)
+    if one_array or isinstance(photos, str | bytes | PathLike | Image.Image):
         raise TypeError("expected several photos; put a single one in a list")
     if not 1 <= max_faces <= MOST_FACES:
         raise ValueError(f"max_faces must be from 1 to {MOST_FACES}, got {max_faces}")

@@ -67,6 +67,8 @@ def load(path: str | PathLike[str], expected: type[T]) -> T:
 def lock(path: Path) -> AbstractContextManager:
     """Hold this from loading a file to saving it, so that two updates cannot undo each other."""
     path = path.resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {path.parent}")
     return FileLock(path.with_name(f".{path.name}.lock"))
 
 

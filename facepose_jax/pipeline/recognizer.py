@@ -45,14 +45,12 @@ class Views(eqx.Module):
 
     Attributes:
         owner: the index of each view's person.
-        key: SHA-256 of the photo's path within the enrolled folder.
-        digest: SHA-256 of the photo's file.
+        stamp: the hashes by which each photo is known again; see `ledger.Stamp`.
     """
 
     faces: Face
     owner: Int32[Array | np.ndarray, " views"]
-    key: UInt8[Array | np.ndarray, "views 32"]
-    digest: UInt8[Array | np.ndarray, "views 32"]
+    stamp: UInt8[Array | np.ndarray, "views 3 32"]
 
 
 class Roster(eqx.Module):

@@ -34,7 +34,7 @@ def clutter(
         gray = wall + contrast * (dice.uniform() - wall)
         gray *= 1 + dice.normal(0.2) * v / b + dice.chance(0.2) * dice.uniform(0, 3) * stripes
         colour = gray[..., None] * jnp.exp(dice.normal(0.15, 1, 1, 3))
-        return image + cover[..., None] * (colour - image), None
+        return (image + cover[..., None] * (colour - image)).astype(image.dtype), None
 
     layers = (jax.random.split(dice.key(), things), jnp.geomspace(0.35, 0.015, things))
     image, _ = jax.lax.scan(add, jnp.full((*shape, 3), wall), layers)

@@ -50,7 +50,9 @@ def portrait(
         matte: 1 on the person and 0 behind. By default the background is kept.
     """
     placement = place(shape, landmarks) if pose is None else place_at_pose(shape, landmarks, pose)
-    landmarks = jnp.where(jnp.isnan(landmarks), placement.project(shape.nodes), landmarks)
+    # With too few known, the gaps stay NaN, and `train_graph` names the portrait.
+    gaps = jnp.isnan(landmarks) & (jnp.isfinite(landmarks).all(axis=1).sum() >= 4)
+    landmarks = jnp.where(gaps, placement.project(shape.nodes), landmarks)
     matte = jnp.ones_like(image) if matte is None else matte
     frame = Frame(placement.centre, placement.size / FACE_PIXELS, jnp.zeros(()), jnp.ones(()))
     image, matte = (

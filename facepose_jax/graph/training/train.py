@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
@@ -114,6 +115,8 @@ def train_graph(
         raise ValueError(
             f"expected stacked portraits with the graph's {len(graph.shape.names)} nodes"
         )
+    if (broken := np.flatnonzero(~np.isfinite(portraits.landmarks).all(axis=(1, 2)))).size:
+        raise ValueError(f"these portraits have fewer than four known landmarks: {broken.tolist()}")
     if backgrounds.ndim != 3 or backgrounds.dtype != jnp.uint8:
         raise ValueError("backgrounds must be uint8, with shape (count, height, width)")
     shares = jnp.ones(len(portraits.pose)) if shares is None else shares

@@ -1,0 +1,67 @@
+"""Tells which of a folder's photos a roster already holds, and which views they outdate."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from facepose_jax.io.folders import canonical
+from facepose_jax.pipeline.recognizer import Views
+
+
+class Stamp(NamedTuple):
+    """SHA-256 of the enrolled folder's path, of a photo's path within it, and of its content."""
+
+    origin: bytes
+    place: bytes
+    content: bytes
+
+    def as_array(self) -> np.ndarray:
+        """The form that `Views` keeps."""
+        return np.frombuffer(b"".join(self), np.uint8).reshape(3, -1)
+
+
+def stamp(folder: Path, photo: Path) -> Stamp:
+    """Read a photo's file and hash it."""
+    paths = str(folder.resolve()), canonical(photo.relative_to(folder).as_posix())
+    with photo.open("rb") as file:
+        content = hashlib.file_digest(file, "sha256").digest()
+    origin, place = (hashlib.sha256(os.fsencode(path)).digest() for path in paths)
+    return Stamp(origin, place, content)
+
+
+class Ledger:
+    """A roster's views beside the photos now in one folder."""
+
+    def __init__(self, views: Views | None, present: Iterable[Stamp]) -> None:
+        self._held: dict[bytes, list[tuple[int, Stamp]]] = defaultdict(list)
+        for index, rows in enumerate(() if views is None else np.asarray(views.stamp)):
+            held = Stamp(*map(bytes, rows))
+            self._held[held.place].append((index, held))
+        self._contents, self._origins = set(), set()
+        for photo in present:
+            self._contents.add(photo.content)
+            # A folder that was moved is known again by its unchanged photos.
+            self._origins |= {photo.origin, *(held.origin for held in self._same(photo))}
+
+    def _same(self, photo: Stamp) -> list[Stamp]:
+        return [held for _, held in self._held[photo.place] if held.content == photo.content]
+
+    def holds(self, photo: Stamp) -> bool:
+        """Whether this very photo is enrolled."""
+        return bool(self._same(photo))
+
+    def outdated_by(self, photo: Stamp) -> list[int]:
+        """The views of this photo's earlier self.
+
+        A namesake from another folder is none, nor is a photo that was only renamed.
+        """
+        return [
+            index
+            for index, held in self._held[photo.place]
+            if held.origin in self._origins and held.content not in self._contents
+        ]
