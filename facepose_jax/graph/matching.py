@@ -25,9 +25,9 @@ from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 Image = Float[Array, "height width"]
 _SPARE_CANDIDATES = 3
 _PASSES = 2
-# The levels' log-odds are for single spots, and their errors overlap. These two turn their sum
-# into a confidence for the best spot of a whole photo.
-_DOUBT, _TEMPERATURE = 8.0, 6.0
+# The levels' log-odds are for single spots, and a photo has thousands. This much of their sum lies
+# midway between the most face-like training backgrounds and the least face-like development faces.
+_DOUBT, _TEMPERATURE = 18.0, 5.0
 
 
 class FaceGraph(eqx.Module):
@@ -92,12 +92,13 @@ def refine(
     image: Image,
     start: Placement,
     *,
-    odds: Float[Array, ""] | float = 0.0,
+    odds: Float[Array, ""] | float = 8.0,
     extent: Float[Array, "2"] | None = None,
 ) -> Location:
     """Move the graph from `start` onto the face, rigidly and then node by node.
 
-    `odds` are the search's log-odds for this spot, and `extent` is as in `search`.
+    `odds` are the search's log-odds for this spot; the default suits a start that the caller
+    trusts. `extent` is as in `search`.
     """
     levels = pyramid(image)
     start = jax.tree.map(lambda x: jnp.asarray(x, levels.pixels.dtype), start)
@@ -112,7 +113,7 @@ def refine(
     placement, (landmarks, face_odds) = jax.lax.scan(one_pass, start, length=_PASSES)
     if extent is None:
         extent = jnp.array(image.shape[::-1], landmarks.dtype)
-    confidence = jax.nn.sigmoid((odds + face_odds[-1] - _DOUBT) / _TEMPERATURE)
+    confidence = jax.nn.sigmoid((odds + 2 * face_odds[-1] - _DOUBT) / _TEMPERATURE)
     return lay_graph(graph.shape, placement, landmarks[-1], confidence, extent)
 
 
