@@ -31,41 +31,42 @@ def _mediapipe(paths: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]:
     return mesh_poses(meshes, frontal), (meshes.min(axis=1) + meshes.max(axis=1))[:, :2] / 2
 
 
-def _p2_figures(photos: list, split: str, poses: np.ndarray, centres: np.ndarray) -> list[str]:
+def _p2_misses(photos: list, split: str, poses: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Corrected and raw (yaw, pitch) errors of the split's photos, NaN where no face was found."""
     boxes, nominal = np.array([p.box for p in photos]), np.array([(p.yaw, p.pitch) for p in photos])
     person = np.array([p.person for p in photos])
     found = np.all((centres >= boxes[:, :2]) & (centres <= boxes[:, 2:]), axis=1)
     training, scored = (np.isin(person, data.people("pointing04", s)) for s in ("train", split))
-    corrected = np.full(nominal.shape, np.nan)
+    raw, corrected = np.where(found[:, None], poses[:, :2], np.nan), np.full(nominal.shape, np.nan)
     for name in np.unique(person[scored]):
         # Leaving the person out matters only in the development twin.
-        others, own = found & training & (person != name), found & (person == name)
-        corrected[own] = protocols.cubic_correction(
-            poses[others, :2], nominal[others], poses[own, :2]
-        )
-    errors = (
-        np.abs(angles - nominal)[found & scored].mean(axis=0)
-        for angles in (corrected, poses[:, :2])
-    )
-    return [
-        f"{found[scored].mean():.1%}",
-        *("{:.1f}° and {:.1f}°".format(*error) for error in errors),
-    ]
+        others, own = found & training & (person != name), person == name
+        corrected[own] = protocols.cubic_correction(raw[others], nominal[others], raw[own])
+    return (np.stack([corrected, raw]) - nominal)[:, scored]
+
+
+def _p2_figures(misses: np.ndarray) -> list[str]:
+    errors = ("{:.1f}° and {:.1f}°".format(*error) for error in np.nanmean(abs(misses), axis=1))
+    return [f"{np.isfinite(misses[0, :, 0]).mean():.1%}", *errors]
 
 
 def p2_rows(split: str, peers: bool) -> list[Row]:
     photos = data.pointing(*{"train", split})
     paths = [photo.path for photo in photos]
-    ours = _p2_figures(photos, split, *_ours(paths))
-    peer = (
-        [f"MediaPipe {f}" for f in _p2_figures(photos, split, *_mediapipe(paths))]
-        if peers
-        else [""] * 3
-    )
+    misses = _p2_misses(photos, split, *_ours(paths))
+    ours, peer, shared = _p2_figures(misses), [""] * 3, []
+    if peers:
+        theirs = _p2_misses(photos, split, *_mediapipe(paths))
+        peer = [f"MediaPipe {figure}" for figure in _p2_figures(theirs)]
+        both = np.isfinite(misses[0] + theirs[0]).all(axis=1)
+        alike = np.diag(np.corrcoef(misses[0, both].T, theirs[0, both].T), 2)
+        what = "P2 correlation of our corrected errors with MediaPipe's"
+        shared = [Row(what, "", "{:.2f} and {:.2f}".format(*alike))]
     return [
         Row("P2 faces found", ">= 99%", ours[0], peer[0]),
         Row("P2 yaw and pitch error, corrected", "<= 5.5° and <= 6°", ours[1], peer[1]),
         Row("P2 yaw and pitch error, raw", "", ours[2], peer[2]),
+        *shared,
     ]
 
 

@@ -53,17 +53,17 @@ class PoseGrid(eqx.Module):
             features = widen(layer, features)
         # The graphs don't depend on the crop, so a batch lays them out once for a single matmul.
         graphs, biases = jax.vmap(lambda pose: self._lay_out(shape, pose))(jnp.asarray(POSES))
-        return graphs @ self.readout(features).ravel() + biases
+        return graphs @ jnp.moveaxis(self.readout(features), -1, 0).ravel() + biases
 
     def _lay_out(self, shape: FaceShape, pose: Float[Array, "3"]) -> tuple[Array, Array]:
         """The visible nodes' templates at `pose`, each put where its node falls on the map."""
         rotation = pose_to_rotation(pose)
         view = rotation_to_view(rotation)
         phi, seen = _basis()(view), shape.visibility(view)
-        expected = jnp.einsum("t,ntc->nc", phi, self.templates)
+        expected = jnp.einsum("t,ntc->cn", phi, self.templates)
         weights = 8 * safe_divide(seen, seen.sum())
         places = spread(flatten(rotation, shape.nodes), PIXELS // JET_STRIDE, SPAN)
-        return (places.T @ (weights[:, None] * expected)).ravel(), phi @ self.prior - 6
+        return (weights[None] * expected @ places).ravel(), phi @ self.prior - 6
 
 
 def untrained_pose_grid(key: PRNGKeyArray, nodes: int) -> PoseGrid:
