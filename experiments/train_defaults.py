@@ -32,8 +32,8 @@ def describer_from(bank: fp.gabor.GaborBank, measured: list[fp.Face]) -> Describ
     return fit_describer(bank, jax.tree.map(lambda *x: np.concatenate(x), *measured), sources)
 
 
-def stranger_threshold(recognizer: fp.Recognizer) -> float:
-    """The score that 1% of impostors reach in P1's development twin."""
+def impostor_scores(recognizer: fp.Recognizer) -> tuple[float, float]:
+    """The mean and spread of scores with the wrong person in P1's development twin."""
     enrolled, probes = protocols.p1_photos("train")
     results = fp.examine([photo.path for photo in enrolled + probes], recognizer=recognizer)
     faces = jax.tree.map(lambda *x: np.stack(x), *(result.face for result in results))
@@ -44,7 +44,7 @@ def stranger_threshold(recognizer: fp.Recognizer) -> float:
     genuine = np.array([photo.person for photo in probes])[:, None] == names
     print(f"Unseen camera: rank-1 error {protocols.rank1_error(scores, genuine):.1%},", end=" ")
     print(f"FRR at FAR 1% {protocols.frr_at_far(scores, genuine, 0.01):.1%}")
-    return round(float(np.quantile(scores[~genuine], 0.99)), 2)
+    return round(float(scores[~genuine].mean()), 3), round(float(scores[~genuine].std()), 3)
 
 
 def main(graph: fp.FaceGraph) -> None:
@@ -55,14 +55,14 @@ def main(graph: fp.FaceGraph) -> None:
     graph, bank = jax.device_put(graph), fp.gabor.gabor_bank(sigma=0.8 * np.pi)
     measured = measured_pairs(graph, bank)
     kinds = Implicit(fp.LinearBasis(2), RIDGE), Implicit(fp.implicit.yaw_pieces(5), RIDGE)
-    # Users' cameras are new to the describer, so the threshold comes from one that is kept out.
+    # Users' cameras are new to the describer, so the impostors come from one that is kept out.
     elsewhere = describer_from(
         bank, [pairs for name, pairs in measured.items() if name != "pointing"]
     )
-    threshold = stranger_threshold(fp.Recognizer(graph, elsewhere, *kinds, threshold=0.0))
-    print(f"Threshold {threshold}")
+    impostors = impostor_scores(fp.Recognizer(graph, elsewhere, *kinds, (0.0, 1.0)))
+    print(f"Impostors' mean and spread: {impostors}")
     recognizer = fp.Recognizer(
-        graph, describer_from(bank, list(measured.values())), *kinds, threshold
+        graph, describer_from(bank, list(measured.values())), *kinds, impostors
     )
     fp.save(WEIGHTS / "recognizer.safetensors", halved(recognizer))
     for path in WEIGHTS.glob("*.safetensors"):

@@ -114,3 +114,10 @@ def test_real_development_photos_are_recognised_across_pose(data, tmp_path):
     roster = fp.enroll_folder(tmp_path).roster
     named = [r.match == person for person in people for r in fp.identify(roster, photos(person, 2))]
     assert len(named) == 65 and np.mean(named) > 0.9
+
+
+@pytest.mark.parametrize("people", [1, 30, 1000])
+def test_the_threshold_lets_one_in_a_hundred_gaussian_strangers_pass(rng, people):
+    recognizer = fp.default_recognizer()
+    best = rng.normal(*recognizer.impostors, (10_000, people)).max(axis=1)
+    assert 0.007 < np.mean(best >= recognizer.threshold(people)) < 0.013

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from experiments.benchmark import Row
 from experiments.benchmark.locating import london_rows, no_face_rows, p2_rows
-from experiments.benchmark.recognition import recognition_rows
+from experiments.benchmark.recognition import orl_rows, recognition_rows
 from experiments.benchmark.speed import speed_rows
 
 parser = argparse.ArgumentParser(prog="python -m experiments.benchmark")
@@ -17,6 +17,7 @@ options = parser.parse_args()
 with tempfile.TemporaryDirectory() as folder:
     gallery = Path(folder) / "p1.facepose"
     rows = recognition_rows(options.split, gallery, options.peers)
+    rows += orl_rows(Path(folder) / "orl") if options.split == "test" else []
     rows += p2_rows(options.split, options.peers) + london_rows(options.split, options.peers)
     rows += no_face_rows(options.split) + speed_rows(options.split, gallery, options.peers)
 for row in [Row("What", "Target", "facepose_jax", "Peer"), Row(*["---"] * 4), *rows]:

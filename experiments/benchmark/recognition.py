@@ -1,10 +1,12 @@
-"""P1 through the command line from the JPEG files, and P1-small."""
+"""P1 through the command line from the JPEG files, P1-small and ORL."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 import facepose_jax as fp
-from experiments import protocols
+from experiments import data, protocols
 from experiments.benchmark import Row
 
 
@@ -39,6 +41,22 @@ def _error(scores: np.ndarray, genuine: np.ndarray) -> str:
 
 def _frr(scores: np.ndarray, genuine: np.ndarray) -> str:
     return f"{protocols.frr_at_far(scores, genuine, 0.01):.1%}"
+
+
+def _strangers_named(scores: np.ndarray, genuine: np.ndarray) -> str:
+    """How often a probe would get a name if its own person were not enrolled."""
+    threshold = fp.default_recognizer().threshold(scores.shape[1] - 1)
+    return f"{np.mean(np.where(genuine, -np.inf, scores).max(axis=1) >= threshold):.1%}"
+
+
+def _decisions(
+    protocol: str, scores: np.ndarray, genuine: np.ndarray, matches: list, truth: np.ndarray
+) -> list[Row]:
+    right, unknown = np.mean(np.array(matches) == truth), np.mean([m is None for m in matches])
+    return [
+        Row(f"{protocol} `match` right, and unknown", "", f"{right:.1%} and {unknown:.1%}"),
+        Row(f"{protocol} strangers given a name", "", _strangers_named(scores, genuine)),
+    ]
 
 
 def _identify(gallery: Path, paths: list[Path], names: np.ndarray) -> tuple[np.ndarray, list, Run]:
@@ -88,8 +106,6 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
     scores, matches, identification = _identify(gallery, paths, names)
     small_scores, _, _ = _identify(gallery, small_paths, names)
     dlib = _dlib(enrolled, probes, small, genuine) if peers else [""] * 3
-    right, unknown = np.mean(np.array(matches) == truth), np.mean([m is None for m in matches])
-    strangers = np.where(genuine, -np.inf, scores).max(axis=1) >= fp.default_recognizer().threshold
     rows = [
         Row("P1 rank-1 error", "<= 2%", _error(scores, genuine), dlib[0]),
         Row(
@@ -104,10 +120,7 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
             _error(small_scores, genuine),
             dlib[2],
         ),
-        Row("P1 `match` right, and unknown", "", f"{right:.1%} and {unknown:.1%}"),
-        Row(
-            "P1 probes given a name when their person is left out", "", f"{np.mean(strangers):.1%}"
-        ),
+        *_decisions("P1", scores, genuine, matches, truth),
         Row("Memory, enrolling P1", "<= 2 GB", f"{enrolment.peak_bytes / 1e9:.2f} GB"),
         Row(f"`facepose enroll`, {len(enrolled)} JPEG files", "", f"{enrolment.seconds:.1f} s"),
         Row(f"`facepose identify`, {len(paths)} JPEG files", "", f"{identification.seconds:.1f} s"),
@@ -125,3 +138,20 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
         figures = f"{_error(scores, genuine)} and {_frr(scores, genuine)}"
         rows.append(Row(f"P1 rank-1 error and FRR, `--model {model}`", "", figures))
     return rows
+
+
+def orl_rows(folder: Path) -> list[Row]:
+    """A camera that nothing was fitted or tuned on: enrol images 1 to 5, probe with 6 to 10."""
+    names = np.array([f"s{person}" for person in range(1, 41)])
+    for name, image in product(names, range(1, 6)):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(data.root() / "orl" / name / f"{image}.pgm", folder / name)
+    facepose("enroll", gallery := folder.with_suffix(".facepose"), folder)
+    paths = [data.root() / "orl" / name / f"{i}.pgm" for name, i in product(names, range(6, 11))]
+    scores, matches, _ = _identify(gallery, paths, names)
+    truth = np.repeat(names, 5)
+    genuine = truth[:, None] == names
+    return [
+        Row("ORL rank-1 error", "", _error(scores, genuine)),
+        *_decisions("ORL", scores, genuine, matches, truth),
+    ]

@@ -32,5 +32,5 @@ def identify(
                 continue
             places = zip(*(x.tolist() for x in next(ranked)), strict=True)
             best = tuple(Candidate(roster.names[i], score) for i, score in places if i >= 0)
-            known = bool(best) and best[0].score >= roster.recognizer.threshold
+            known = bool(best) and best[0].score >= roster.recognizer.threshold(len(roster.names))
             yield replace(result, match=best[0].name if known else None, candidates=best)

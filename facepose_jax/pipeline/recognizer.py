@@ -1,5 +1,6 @@
 """Everything trained that a photo passes through, and the named gallery that keeps it."""
 
+from statistics import NormalDist
 from typing import Literal
 
 import equinox as eqx
@@ -13,20 +14,25 @@ from facepose_jax.graph import FaceGraph
 
 ModelName = Literal["linear", "piecewise", "templates"]
 DEFAULT_MODEL: ModelName = "piecewise"
+_STRANGERS_NAMED = 0.01
 
 
 class Recognizer(eqx.Module):
     """A graph, a describer, and the settings of person models that suit its features.
 
     Attributes:
-        threshold: the least score at which the best candidate is called a match.
+        impostors: the mean and standard deviation of a face's score with somebody else's model.
     """
 
     graph: FaceGraph
     describer: Describer
     linear: Implicit
     piecewise: Implicit
-    threshold: float = eqx.field(static=True)
+    impostors: tuple[float, float] = eqx.field(static=True)
+
+    def threshold(self, people: int) -> float:
+        """The score that 1% of strangers reach with any of `people`, if scores are Gaussian."""
+        return NormalDist(*self.impostors).inv_cdf(1 - _STRANGERS_NAMED / people)
 
     def kind(self, model: ModelName) -> Kind:
         """The kind of person model that goes by this name."""
