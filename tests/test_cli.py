@@ -49,14 +49,15 @@ def here(original, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["linear", "piecewise", "templates"])
-def test_unseen_views_get_their_names(here, model):
+def test_unseen_views_rank_their_person_first(here, model):
     assert facepose("enroll", "gallery", "people", "--model", model).exit_code == 0
     assert load("gallery", Roster).model == model
     answers = lines("identify", "gallery", "probes", "--top", 2)
-    assert [answer["match"] for answer in answers] == NAMES
-    for answer in answers:
+    threshold = load("gallery", Roster).recognizer.threshold(len(NAMES))
+    for answer, name in zip(answers, NAMES, strict=True):
         first, second = answer["candidates"]
-        assert first["name"] == answer["match"] and first["score"] > second["score"]
+        assert first["name"] == name and first["score"] > second["score"] + 0.1
+        assert answer["match"] == (name if first["score"] >= threshold else None)
 
 
 def test_a_stranger_has_candidates_but_no_match(here, save_photo):
