@@ -33,7 +33,7 @@ def original(tmp_path_factory, save_photo):
         for yaw in range(-75, 76, 30):
             save_photo(folder / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0), seed=yaw + 99)
         save_photo(
-            folder / "probes" / f"{person}.jpg", person, (85 - 60 * person, 10, -8), seed=person
+            folder / "probes" / f"{person}.jpg", person, (85 - 60 * person, 10, -8), variety=0.0
         )
     Image.new("RGB", (288, 216), "gray").save(folder / "blank.png")
     (folder / "broken.jpg").write_text("not a photo")
