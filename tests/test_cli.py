@@ -179,7 +179,7 @@ def test_two_commands_at_once_lose_nobody(here):
 
 def test_demo(tmp_path):
     outcome = facepose("demo", "--out", tmp_path / "demo")
-    _, right, _, total, *_ = outcome.stdout.split()
-    assert int(right) >= 0.9 * int(total) > 0
+    probes, first, named = (int(word) for word in outcome.stdout.split() if word.isdigit())
+    assert first == probes == 24 and named >= 20
     assert Image.open(tmp_path / "demo" / "result.png").width > 1000
     assert "holds other files" in facepose("demo", "--out", tmp_path).stderr

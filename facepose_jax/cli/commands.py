@@ -68,8 +68,9 @@ def demo(
 ) -> None:
     """Render people, enrol them, identify unseen views and draw the result."""
     say("Rendering and enrolling six heads; compiling takes most of the time.")
-    right, total = run_demo(out, progress=partial(progress, unit="head"))
-    print(f"Named {right} of {total} unseen views correctly. See {out / 'result.png'}")
+    tally = run_demo(out, progress=partial(progress, unit="head"))
+    print(f"Of {tally.probes} unseen views, {tally.first} ranked the right head first.")
+    print(f"{tally.named} were sure enough to be given its name. See {out / 'result.png'}")
 
 
 @app.command()

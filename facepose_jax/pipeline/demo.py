@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +20,14 @@ from facepose_jax.synthetic import random_head, random_photo
 _PEOPLE = 6
 _ENROLLED = [(yaw, pitch, 0) for yaw in (-80, -48, -16, 16, 48, 80) for pitch in (-12, 12)]
 _PROBED = [(-90, 0, 0), (-35, 22, 10), (3, -4, -18), (62, -20, 0)]
+
+
+class Tally(NamedTuple):
+    """How many probes there were, had their person ranked first, and were given that name."""
+
+    probes: int
+    first: int
+    named: int
 
 
 def _write_photos(folder: Path, progress: Callable[[range], Iterable[int]]) -> None:
@@ -48,8 +57,8 @@ def _tile(result: Result, path: Path) -> tuple[Image.Image, str]:
     return draw_location(photo, result.location), caption
 
 
-def run_demo(folder: Path, *, progress: Callable[[range], Iterable[int]] = iter) -> tuple[int, int]:
-    """Write photos, a gallery and `result.png` to `folder`. Returns probes named right, and all."""
+def run_demo(folder: Path, *, progress: Callable[[range], Iterable[int]] = iter) -> Tally:
+    """Write photos, a gallery and `result.png` to `folder`."""
     marker = folder / "made-by-facepose-demo"
     if folder.exists() and any(folder.iterdir()) and not marker.exists():
         raise ValueError(f"{folder} holds other files; choose a new or empty folder")
@@ -63,6 +72,6 @@ def run_demo(folder: Path, *, progress: Callable[[range], Iterable[int]] = iter)
     contact_sheet(list(map(_tile, results, probes)), columns=2 * len(_PROBED)).save(
         folder / "result.png"
     )
-    return sum(r.match == path.parent.name for r, path in zip(results, probes, strict=True)), len(
-        probes
-    )
+    truths = [(result, path.parent.name) for result, path in zip(results, probes, strict=True)]
+    first = sum(best.name == name for result, name in truths for best in result.candidates[:1])
+    return Tally(len(probes), first, sum(result.match == name for result, name in truths))
