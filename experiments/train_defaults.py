@@ -14,6 +14,7 @@ from experiments import data, protocols
 from experiments.training.london_fit import ict_model
 from experiments.training.rounds import final_graph
 from experiments.training.sittings import measured_pairs
+from facepose_jax.core.trees import concatenate, stack
 from facepose_jax.features import Describer, fit_describer
 from facepose_jax.gallery import Implicit
 from facepose_jax.pipeline.files import WEIGHTS
@@ -29,14 +30,14 @@ def halved(tree: object) -> object:
 
 def describer_from(bank: fp.gabor.GaborBank, measured: list[fp.Face]) -> Describer:
     sources = np.concatenate([np.full(len(pairs.angles), i) for i, pairs in enumerate(measured)])
-    return fit_describer(bank, jax.tree.map(lambda *x: np.concatenate(x), *measured), sources)
+    return fit_describer(bank, concatenate(measured), sources)
 
 
 def impostor_scores(recognizer: fp.Recognizer) -> tuple[float, float]:
     """The mean and spread of scores with the wrong person in P1's development twin."""
     enrolled, probes = protocols.p1_photos("train")
     results = fp.examine([photo.path for photo in enrolled + probes], recognizer=recognizer)
-    faces = jax.tree.map(lambda *x: np.stack(x), *(result.face for result in results))
+    faces = stack(result.face for result in results)
     names = np.array(data.people("pointing04", "train"))
     views = jax.tree.map(itemgetter(np.arange(len(enrolled)).reshape(len(names), -1)), faces)
     asked = jax.tree.map(lambda x: x[len(enrolled) :], faces)

@@ -14,6 +14,7 @@ from facepose_jax.core.maths import ramp
 from facepose_jax.core.random import Dice
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.core.sampling import sample
+from facepose_jax.core.trees import stack
 from facepose_jax.synthetic.hair import HairStyle
 from facepose_jax.synthetic.head import Head, HeadModel, vertex_normals
 from facepose_jax.synthetic.raster import uncovered
@@ -57,7 +58,7 @@ def london_heads(split: str) -> Head:
         texture = _fill(*jax.device_get(_texture(model, fit, photos, mattes)))
         hair = np.median(texture[15:45].reshape(-1, 3), axis=0)
         heads.append(Head(fit.identity, texture, hair, np.array(SHORT_HAIR, np.float32)))
-    return jax.tree.map(lambda *x: np.stack(x), *heads)
+    return stack(heads)
 
 
 def blended_head(heads: Head, key: Array) -> Head:

@@ -11,6 +11,7 @@ from experiments.training.mattes import studio_matte
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
+from facepose_jax.core.trees import stack
 from facepose_jax.graph import FaceGraph, FaceShape, Location, locate, refine
 from facepose_jax.graph.training.portraits import Portrait, portrait
 from facepose_jax.synthetic.graph_shape import face_shape
@@ -19,10 +20,6 @@ from facepose_jax.synthetic.graph_shape import face_shape
 @data.cached
 def graph_shape() -> FaceShape:
     return jax.jit(face_shape)(ict_model(), jax.random.key(0))
-
-
-def stack(items: list) -> Portrait:
-    return jax.tree.map(lambda *x: np.stack(x), *items)
 
 
 def cut_out(shape: FaceShape, photo: np.ndarray, landmarks: np.ndarray, pose: np.ndarray) -> list:

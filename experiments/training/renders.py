@@ -13,10 +13,10 @@ from tqdm import tqdm
 from experiments import data
 from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
-from experiments.training.photos import stack
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
+from facepose_jax.core.trees import stack
 from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait, to_bytes
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.people import random_head

@@ -10,6 +10,7 @@ from experiments import data
 from experiments.training.backgrounds import training_backgrounds
 from experiments.training.photos import graph_shape, london_portraits, pointing_portraits
 from experiments.training.renders import rendered_portraits
+from facepose_jax.core.trees import concatenate
 from facepose_jax.graph.matching import FaceGraph, locate
 from facepose_jax.graph.training.portraits import FACE_PIXELS, Portrait
 from facepose_jax.graph.training.train import Steps, train_graph, untrained_graph
@@ -19,7 +20,7 @@ def train(
     graph: FaceGraph, sources: list[tuple[Portrait, float]], steps: Steps, seed: int, rate: float
 ) -> FaceGraph:
     """Train on several sets of portraits, each drawn as often as the share beside it."""
-    portraits = jax.tree.map(lambda *x: np.concatenate(x), *(source for source, _ in sources))
+    portraits = concatenate(source for source, _ in sources)
     shares = np.concatenate([np.full(len(p.pose), share / len(p.pose)) for p, share in sources])
     losses = []
 

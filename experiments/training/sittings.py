@@ -15,7 +15,8 @@ from experiments.training.rounds import self_labelled, trusted_london
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
-from facepose_jax.core.sampling import Frame, crop, pyramid
+from facepose_jax.core.sampling import crop, plain_frame, pyramid
+from facepose_jax.core.trees import concatenate
 from facepose_jax.features import measure
 from facepose_jax.gabor import GaborBank
 from facepose_jax.graph import FaceGraph, Location, Portrait, refine
@@ -30,7 +31,7 @@ def retake(graph: FaceGraph, one: Portrait, wall: Array, key: Array) -> tuple[Ar
     dice = Dice(key)
     truth = place_at_pose(graph.shape, one.landmarks, one.pose)
     size = jnp.minimum(dice.uniform(28, 85), 60)
-    frame = Frame(truth.centre, truth.size / size, jnp.zeros(()), jnp.ones(()))
+    frame = plain_frame(truth.centre, truth.size / size)
     person, matte = (
         crop(pyramid(x / 255), frame, pixels=PIXELS, span=PIXELS) for x in (one.image, one.matte)
     )
@@ -89,7 +90,7 @@ def measured_pairs(graph: FaceGraph, bank: GaborBank) -> dict[str, Face]:
     walls, rng, measured = training_backgrounds(4500), np.random.default_rng(0), {}
     for seed, (name, (portraits, pairs)) in enumerate(pair_sources().items()):
         chosen = jax.tree.map(itemgetter(pairs.ravel()), portraits)
-        both = jax.tree.map(lambda *x: np.concatenate(x), chosen, _mirrored(graph, chosen))
+        both = concatenate([chosen, _mirrored(graph, chosen)])
         keys = jax.random.split(jax.random.key(seed), len(both.pose))
         faces = _measure_retakes(graph, bank, both, rng.choice(walls, len(keys)), keys)
         measured[name] = jax.tree.map(lambda x: np.asarray(x).reshape(-1, 2, *x.shape[1:]), faces)

@@ -39,6 +39,11 @@ class Frame(eqx.Module):
         return jnp.stack([self.side * (cos * x + sin * y), cos * y - sin * x], axis=-1)
 
 
+def plain_frame(centre: Float[Array, "2"], step: Float[Array, ""]) -> Frame:
+    """A frame that is neither turned nor mirrored."""
+    return Frame(centre, step, jnp.zeros_like(step), jnp.ones_like(step))
+
+
 class Pyramid(eqx.Module):
     """An image and its halvings in one flat array, so that the data can choose the level."""
 

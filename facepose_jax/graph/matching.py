@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.sampling import Frame, Pyramid, check_gray, crop, pyramid
+from facepose_jax.core.sampling import Pyramid, check_gray, crop, plain_frame, pyramid
 from facepose_jax.graph import pose_grid, refiner
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
@@ -51,10 +51,6 @@ def search_zoom(height: int, width: int, smallest_face: float | None = None) -> 
     return SMALLEST_FACE / smallest_face
 
 
-def _upright(centre: Array, size: Array) -> Frame:
-    return Frame(centre, size, jnp.zeros_like(size), jnp.ones_like(size))
-
-
 def _choose(
     graph: FaceGraph, levels: Pyramid, everywhere: Candidates, faces: int
 ) -> tuple[Placement, Float[Array, " faces"]]:
@@ -62,7 +58,9 @@ def _choose(
     few = distinct(everywhere, 2 * faces + _SPARE_CANDIDATES, apart=0.35)
 
     def similarity(centre: Array, size: Array) -> Array:
-        patch = crop(levels, _upright(centre, size), pixels=pose_grid.PIXELS, span=pose_grid.SPAN)
+        patch = crop(
+            levels, plain_frame(centre, size), pixels=pose_grid.PIXELS, span=pose_grid.SPAN
+        )
         return graph.pose_grid(graph.shape, patch)
 
     grid = jax.vmap(similarity)(few.centre, few.size)
@@ -154,7 +152,7 @@ def locate_in_box(graph: FaceGraph, image: Image, box: Float[Array, "4"]) -> Loc
     levels, box = pyramid(image), jnp.asarray(box, image.dtype)
     middle, sides = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
     # In a window of 128 pixels with the box 56 wide, the scan covers a half to twice its size.
-    frame = _upright(middle, jnp.maximum(sides.mean(), 1) / 56)
+    frame = plain_frame(middle, jnp.maximum(sides.mean(), 1) / 56)
     found = scan(graph.scanner, pyramid(crop(levels, frame, pixels=128, span=128), smallest=32))
     centres = frame.to_image(found.centre - 63.5)
     outside = jnp.sum(jax.nn.relu(jnp.abs(centres - middle[None]) - sides[None] / 2), axis=1)

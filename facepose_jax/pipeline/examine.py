@@ -14,6 +14,7 @@ from PIL import Image
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
+from facepose_jax.core.trees import stack
 from facepose_jax.features import describe
 from facepose_jax.graph import FaceGraph, Location, refine, search
 from facepose_jax.graph.matching import same_face
@@ -79,7 +80,7 @@ def in_batches(function: Callable[..., Any], rows: Sequence[tuple], batch: int) 
     results = []
     for start in range(0, len(rows), batch):
         part = list(rows[start : start + batch])
-        stacked = jax.tree.map(lambda *x: np.stack(x), *part, *[part[0]] * (batch - len(part)))
+        stacked = stack(part + [part[0]] * (batch - len(part)))
         leaves, tree = jax.tree.flatten(jax.device_get(function(*stacked)))
         results += [
             jax.tree.unflatten(tree, [leaf[i] for leaf in leaves]) for i in range(len(part))

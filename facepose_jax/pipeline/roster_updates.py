@@ -9,6 +9,7 @@ import numpy as np
 
 from facepose_jax import gallery
 from facepose_jax.core.face import Face
+from facepose_jax.core.trees import concatenate, stack
 from facepose_jax.io.folders import canonical
 from facepose_jax.pipeline.recognizer import ModelName, Recognizer, Roster, Views
 
@@ -45,10 +46,10 @@ def with_views(
     model: ModelName,
 ) -> Roster:
     """Put `new` views in the place of `outdated` ones, and refit only the people concerned."""
-    parts = [jax.tree.map(lambda *x: np.stack(x), *new)] if new else []
+    parts = [stack(new)] if new else []
     if old is not None:
         parts.insert(0, _take(old.views, np.delete(np.arange(len(old.views.owner)), outdated)))
-    views = jax.tree.map(lambda *x: np.concatenate(x), *parts)
+    views = concatenate(parts)
 
     if old is not None and model == old.model:
         order, fitted = _fit(recognizer.kind(model), views, sorted({int(v.owner) for v in new}))

@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float, UInt8
 
-from facepose_jax.core.sampling import Frame, crop, pyramid
+from facepose_jax.core.sampling import crop, plain_frame, pyramid
 from facepose_jax.graph.fitting import place, place_at_pose
 from facepose_jax.graph.shape import FaceShape
 
@@ -54,7 +54,7 @@ def portrait(
     gaps = jnp.isnan(landmarks) & (jnp.isfinite(landmarks).all(axis=1).sum() >= 4)
     landmarks = jnp.where(gaps, placement.project(shape.nodes), landmarks)
     matte = jnp.ones_like(image) if matte is None else matte
-    frame = Frame(placement.centre, placement.size / FACE_PIXELS, jnp.zeros(()), jnp.ones(()))
+    frame = plain_frame(placement.centre, placement.size / FACE_PIXELS)
     image, matte = (
         to_bytes(crop(pyramid(layer), frame, pixels=PIXELS, span=PIXELS))
         for layer in (image * matte, matte)
