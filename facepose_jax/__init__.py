@@ -1,10 +1,10 @@
 """Face recognition across head pose, from frontal to full profile, in JAX.
 
 The names here cover the way from a photo to a name. The subpackages `gabor`, `implicit`, `graph`,
-`features`, `gallery` and `synthetic` hold the parts.
+`features`, `gallery`, `metrics` and `synthetic` hold the parts.
 """
 
-from facepose_jax import features, gabor, gallery, graph, implicit, synthetic
+from facepose_jax import features, gabor, gallery, graph, implicit, metrics, synthetic
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
 from facepose_jax.features import describe
@@ -56,6 +56,7 @@ __all__ = [
     "locate",
     "locate_faces",
     "locate_in_box",
+    "metrics",
     "read_image",
     "remove_people",
     "save",

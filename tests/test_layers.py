@@ -12,6 +12,7 @@ LAYERS = [
     "graph",
     "features",
     "gallery",
+    "metrics",
     "synthetic",
     "io",
     "plots",
