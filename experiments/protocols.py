@@ -1,18 +1,32 @@
 """The evaluation protocols. Split "test" reports; split "train" is the development twin."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 import skimage.data
 import sklearn.datasets
 from PIL import Image
 
+import facepose_jax as fp
 from experiments import data
 from experiments.data import PointingPhoto
 from experiments.training.backgrounds import training_backgrounds
+from facepose_jax.core.trees import stack, take
+from facepose_jax.gallery import Kind
 
 FRAME = (384, 288)
+Describe = Callable[[fp.Result], fp.Face]
+
+
+class P1(NamedTuple):
+    """`views` holds the galleries of one, three and all photos, each as (people, views)."""
+
+    views: list[fp.Face]
+    probes: fp.Face
+    truth: np.ndarray
 
 
 def p1_photos(split: str) -> tuple[list[PointingPhoto], list[PointingPhoto]]:
@@ -21,6 +35,41 @@ def p1_photos(split: str) -> tuple[list[PointingPhoto], list[PointingPhoto]]:
     return [p for p in enrolled if p.series == 1], [
         p for p in data.pointing(split) if p.series == 2
     ]
+
+
+def is_among_three(photo: PointingPhoto) -> bool:
+    return photo.pitch == 0 and photo.yaw in (-45, 0, 45)
+
+
+def faces_in(paths: Sequence[Path], describe: Describe, **options: Any) -> fp.Face:
+    """Stack `describe` of each photo's result. A photo without a face has no weights."""
+    faces = [describe(r) if r.status == "ok" else None for r in fp.examine(paths, **options)]
+    blank = jax.tree.map(np.zeros_like, next(face for face in faces if face is not None))
+    return stack(blank if face is None else face for face in faces)
+
+
+def p1_faces(split: str, describe: Describe = lambda result: result.face, **options: Any) -> P1:
+    """P1's photos as faces. `options` are those of `examine`."""
+    enrolled, probes = p1_photos(split)
+    names = sorted({photo.person for photo in enrolled})
+    faces = faces_in([photo.path for photo in enrolled + probes], describe, **options)
+    three = np.array(list(map(is_among_three, enrolled)))
+    choices = three & [photo.yaw == 0 for photo in enrolled], three, np.ones_like(three)
+    return P1(
+        [take(faces, np.flatnonzero(chosen).reshape(len(names), -1)) for chosen in choices],
+        take(faces, slice(len(enrolled), None)),
+        np.array([names.index(photo.person) for photo in probes]),
+    )
+
+
+@jax.jit
+def _scores(kind: Kind, views: fp.Face, probes: fp.Face) -> jax.Array:
+    return fp.gallery.score(fp.gallery.enroll(kind, views), probes)
+
+
+def match(kind: Kind, views: fp.Face, probes: fp.Face) -> np.ndarray:
+    """Enrol and score. A probe without a face gets no scores."""
+    return np.where(probes.weights.any(axis=1)[:, None], _scores(kind, views, probes), -np.inf)
 
 
 def link_folder(photos: Sequence[PointingPhoto], folder: Path) -> None:
@@ -53,17 +102,6 @@ def small_probes(photos: Sequence[PointingPhoto], split: str) -> list[Image.Imag
         )
         probes.append(probe)
     return probes
-
-
-def rank1_error(scores: np.ndarray, genuine: np.ndarray) -> float:
-    """Scores are (probes, people), -inf where no face was found. A tie is an error."""
-    return float(np.mean(scores[genuine] <= np.where(genuine, -np.inf, scores).max(axis=1)))
-
-
-def frr_at_far(scores: np.ndarray, genuine: np.ndarray, far: float) -> float:
-    """The share of genuine pairs not above a threshold that at most `far` of impostors pass."""
-    impostors = np.sort(scores[~genuine])[::-1]
-    return float(np.mean(scores[genuine] <= impostors[int(far * len(impostors))]))
 
 
 def cubic_correction(estimated: np.ndarray, nominal: np.ndarray, new: np.ndarray) -> np.ndarray:

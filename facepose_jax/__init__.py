@@ -16,18 +16,23 @@ from facepose_jax.graph import (
     locate,
     locate_faces,
     locate_in_box,
+    track,
 )
 from facepose_jax.implicit import ImplicitModel, LinearBasis, PiecewiseBasis, fit
 from facepose_jax.io.images import read_image
 from facepose_jax.pipeline.enrolment import Enrolment, enroll_folder
-from facepose_jax.pipeline.examine import Result, examine
+from facepose_jax.pipeline.evaluation import Evaluation, evaluate_folder
+from facepose_jax.pipeline.examine import examine
 from facepose_jax.pipeline.files import default_head_model, default_recognizer, load, save
 from facepose_jax.pipeline.identify import identify
 from facepose_jax.pipeline.recognizer import Recognizer, Roster
+from facepose_jax.pipeline.report import write_report
+from facepose_jax.pipeline.results import Result
 from facepose_jax.pipeline.roster_updates import remove_people
 
 __all__ = [
     "Enrolment",
+    "Evaluation",
     "Face",
     "FaceGraph",
     "Gallery",
@@ -43,6 +48,7 @@ __all__ = [
     "default_recognizer",
     "describe",
     "enroll_folder",
+    "evaluate_folder",
     "examine",
     "features",
     "fit",
@@ -61,4 +67,6 @@ __all__ = [
     "remove_people",
     "save",
     "synthetic",
+    "track",
+    "write_report",
 ]

@@ -1,6 +1,8 @@
 import os
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -54,3 +56,22 @@ def save_photo(shoot):
         return path
 
     return save_photo
+
+
+@pytest.fixture(scope="session")
+def save_video():
+    """Encodes RGB frames in [0, 1] as a real H.264 file."""
+
+    def save_video(path, frames, *, rotation=0, flip=False, aspect=1, options=None):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with av.open(path, "w", options=options) as container:
+            stream = container.add_stream("libx264", 25, {"crf": "18", "preset": "veryfast"})
+            stream.height, stream.width, _ = frames[0].shape
+            stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+            stream.set_display_rotation(rotation, hflip=flip)
+            for frame in frames:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(np.uint8(255 * frame))))
+            container.mux(stream.encode())
+        return path
+
+    return save_video

@@ -1,29 +1,15 @@
-import json
 import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from command_line import facepose, lines, views
 from PIL import Image
-from typer.testing import CliRunner
 
 from facepose_jax import Roster, load
-from facepose_jax.cli import app
 
 NAMES = ["ada", "Zoë", "민준"]
-
-
-def facepose(*arguments):
-    return CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
-
-
-def lines(*arguments):
-    return [json.loads(line) for line in facepose(*arguments, "--json").stdout.splitlines()]
-
-
-def views(gallery):
-    return {line["name"]: line["views"] for line in lines("list", gallery)}
 
 
 @pytest.fixture(scope="module")
@@ -111,9 +97,9 @@ def test_a_namesake_from_another_folder_or_a_renamed_photo_replaces_nothing(here
 
     shutil.move("people/Zoë/15.jpg", "people/Zoë/earlier.jpg")
     save_photo(here / "people/Zoë/15.jpg", 1, (5, 5, 0))
-    assert "old selves" not in facepose("enroll", "gallery", "people").stderr
+    assert "in place of" not in facepose("enroll", "gallery", "people").stderr
     save_photo(here / "second/ada/15.jpg", 0, (-5, 5, 0))
-    assert "1 of them in place" in facepose("enroll", "gallery", "second").stderr
+    assert "in place of 1 " in facepose("enroll", "gallery", "second").stderr
     assert views("gallery")["ada"] == 7
 
 

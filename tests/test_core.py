@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from facepose_jax.core import maths, rotations, sampling
+from facepose_jax.core import maths, rotations, sampling, solvers
 from facepose_jax.core.placement import Placement
 
 
@@ -75,3 +75,14 @@ def test_a_reduced_crop_does_not_alias():
     board = jnp.array(np.indices((256, 256)).sum(axis=0) % 2, jnp.float32)
     frame = sampling.Frame(*map(jnp.array, ([128.5, 128.5], 4.0, 0.1, 1.0)))
     assert np.ptp(sampling.crop(sampling.pyramid(board), frame, pixels=32, span=32)) < 1e-5
+
+
+@pytest.mark.parametrize(("rows", "terms"), [(30, 4), (2, 6), (200, 60)])
+def test_solvers_match_numpy(rng, rows, terms):
+    design, ridge = rng.normal(size=(rows, terms)), rng.uniform(0.1, 1, terms)
+    normal = design.T @ design + np.diag(ridge)
+    expected = np.linalg.solve(normal, design.T)
+    found = solvers.ridge_solver(jnp.array(design), jnp.array(ridge))
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    found = solvers.solve_positive(jnp.array(normal), jnp.array(design.T))
+    np.testing.assert_allclose(found, expected, atol=1e-5)

@@ -4,13 +4,19 @@ import numpy as np
 import pytest
 
 from facepose_jax import Face, gallery, load, save
-from facepose_jax.gallery import Gallery, Implicit, Templates, search
-from facepose_jax.implicit import LinearBasis, fit, yaw_pieces
+from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates, search
+from facepose_jax.implicit import ImplicitModel, LinearBasis, Mirror, Prior, adapt, fit, yaw_pieces
 
+noise = np.random.default_rng(1).normal
+PRIOR = Prior(
+    ImplicitModel(LinearBasis(2), jnp.array(noise(size=(4, 5, 6)))),
+    jnp.array(noise(size=(4, 2, 5, 3))),
+    Mirror(jnp.array([0, 1, 3, 2]), jnp.array(noise(size=(4, 6, 6))), jnp.array([-1.0, 1])),
+)
 every_kind = pytest.mark.parametrize(
     "kind",
-    [Implicit(LinearBasis(2)), Implicit(yaw_pieces(3)), Templates()],
-    ids=["linear", "piecewise", "templates"],
+    [Implicit(LinearBasis(2)), Implicit(yaw_pieces(3)), Adapted(PRIOR), Templates()],
+    ids=["linear", "piecewise", "adapted", "templates"],
 )
 enroll, score = jax.jit(gallery.enroll), jax.jit(gallery.score)
 
@@ -38,6 +44,10 @@ def plain_score(kind, views, probe):
         return max(
             cosine(probe, view) for view in np.sqrt(views.weights)[..., None] * views.features
         )
+    if isinstance(kind, Adapted):
+        usual = PRIOR.mean(probe.angles)
+        own = Face(probe.features - usual, probe.angles, probe.weights)
+        return cosine(own, adapt(PRIOR, views)(probe.angles) - usual)
     return cosine(
         probe, fit(kind.basis, views.angles, views.features, weights=views.weights)(probe.angles)
     )

@@ -2,8 +2,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from sklearn.decomposition import PCA
 
-from facepose_jax.implicit import LinearBasis, PiecewiseBasis, cluster_poses, fit, yaw_pieces
+from facepose_jax import Face
+from facepose_jax.implicit import (
+    LinearBasis,
+    PiecewiseBasis,
+    cluster_poses,
+    fit,
+    keep_components,
+    yaw_pieces,
+)
 
 BASES = [LinearBasis(2), yaw_pieces(3)]
 
@@ -136,3 +145,33 @@ def test_more_clusters_than_poses_still_give_a_model():
 def test_the_wrong_number_of_angles_is_refused():
     with pytest.raises(ValueError, match="takes 2 angles"):
         fit(LinearBasis(2), jnp.zeros((4, 3)), jnp.zeros((4, 1, 1)))
+
+
+@pytest.mark.parametrize("basis", [LinearBasis(2, 1), yaw_pieces(3, amounts=1)])
+def test_an_amount_enters_as_it_is(rng, basis):
+    conditions, query = rng.uniform(-1, 1, (2, 60, 3)) * (1, 1, 20)
+
+    def values(c):
+        return (np.sin(c[:, 0]) - np.cos(c[:, 1]) + 0.1 * c[:, 2])[:, None, None]
+
+    found = predict(basis, conditions, values(conditions), query, ridge=1e-6)
+    np.testing.assert_allclose(found, values(query), atol=1e-3)
+
+
+def test_fitting_kept_components_is_fitting_in_scikit_learns_subspace(rng):
+    angles, values = rng.uniform(-1, 1, (30, 2)), rng.normal(size=(30, 2, 6))
+    kept = keep_components(Face(jnp.array(values), jnp.array(angles), jnp.ones((30, 2))), 3)
+    found = predict(LinearBasis(2), angles, kept.features, angles, ridge=1e-8)
+    for node in range(2):
+        pca = PCA(3).fit(values[:, node])
+        expected = pca.inverse_transform(
+            paper_model(angles, pca.transform(values[:, node]), angles)
+        )
+        np.testing.assert_allclose(found[:, node], expected, atol=1e-4)
+
+
+def test_large_fits_side_by_side_finish(rng):
+    """Two of LAPACK's batched factorisations at once hang a machine with two cores."""
+    angles, values = rng.uniform(-1, 1, (2000, 2)), np.ones((2000, 47, 1))
+    both = jax.jit(lambda w: [fit(b, angles, values, weights=w)(jnp.zeros(2)) for b in BASES])
+    np.testing.assert_allclose(both(rng.random((2000, 47))), 1, atol=1e-4)

@@ -24,16 +24,15 @@ def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rn
         jax.tree.map(lambda *x: np.stack(x), *portraits),
         rng.integers(100, 140, (4, 64, 64), np.uint8),
         jax.random.key(1),
-        steps=Steps(120, 120, 120),
+        steps=Steps(120, 120, 120, 120),
         batch=16,
         report=lambda level, step, loss: losses[level].append(loss),
     )
-    assert list(losses) == ["scanner", "pose_grid", "refiner"]
+    assert list(losses) == ["scanner", "pose_grid", "refiner", "polisher"]
     for level, curve in losses.items():
         assert np.mean(curve[-15:]) < 0.8 * np.mean(curve[:10]), level
-        assert not np.allclose(
-            getattr(trained, level).jets.weight, getattr(start, level).jets.weight
-        )
+        after, before = (jax.tree.leaves(getattr(g, level))[0] for g in (trained, start))
+        assert not np.allclose(after, before)
 
 
 def test_a_portrait_with_too_few_landmarks_is_named(graph):

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from experiments.benchmark import Row
 from experiments.benchmark.locating import london_rows, no_face_rows, p2_rows
+from experiments.benchmark.london import p3_rows, p4_rows
 from experiments.benchmark.recognition import orl_rows, recognition_rows
 from experiments.benchmark.speed import speed_rows
+from experiments.benchmark.tracking import tracking_rows
 
 parser = argparse.ArgumentParser(prog="python -m experiments.benchmark")
 parser.add_argument(
@@ -18,7 +20,10 @@ with tempfile.TemporaryDirectory() as folder:
     gallery = Path(folder) / "p1.facepose"
     rows = recognition_rows(options.split, gallery, options.peers)
     rows += orl_rows(Path(folder) / "orl") if options.split == "test" else []
+    rows += p4_rows(options.split, Path(folder) / "p4", options.peers)
+    rows += p3_rows(options.split, options.peers)
     rows += p2_rows(options.split, options.peers) + london_rows(options.split, options.peers)
     rows += no_face_rows(options.split) + speed_rows(options.split, gallery, options.peers)
+    rows += tracking_rows()
 for row in [Row("What", "Target", "facepose_jax", "Peer"), Row(*["---"] * 4), *rows]:
     print("| " + " | ".join(row) + " |")

@@ -35,31 +35,26 @@ def facepose(*arguments: object) -> Run:
     return Run(output, time.perf_counter() - start, 1024 * usage.ru_maxrss)
 
 
-def _error(scores: np.ndarray, genuine: np.ndarray) -> str:
-    return f"{protocols.rank1_error(scores, genuine):.1%}"
+def rank1_error(scores: np.ndarray, truth: np.ndarray) -> str:
+    return f"{fp.metrics.rank_error(scores, truth).value:.1%}"
 
 
-def _frr(scores: np.ndarray, genuine: np.ndarray) -> str:
-    return f"{protocols.frr_at_far(scores, genuine, 0.01):.1%}"
+def _frr(scores: np.ndarray, truth: np.ndarray) -> str:
+    return f"{fp.metrics.frr_at_far(scores, truth, 0.01).frr.value:.1%}"
 
 
-def _strangers_named(scores: np.ndarray, genuine: np.ndarray) -> str:
-    """How often a probe would get a name if its own person were not enrolled."""
-    threshold = fp.default_recognizer().threshold(scores.shape[1] - 1)
-    return f"{np.mean(np.where(genuine, -np.inf, scores).max(axis=1) >= threshold):.1%}"
-
-
-def _decisions(
-    protocol: str, scores: np.ndarray, genuine: np.ndarray, matches: list, truth: np.ndarray
+def decisions(
+    protocol: str, scores: np.ndarray, truth: np.ndarray, matches: list, names: np.ndarray
 ) -> list[Row]:
-    right, unknown = np.mean(np.array(matches) == truth), np.mean([m is None for m in matches])
-    return [
-        Row(f"{protocol} `match` right, and unknown", "", f"{right:.1%} and {unknown:.1%}"),
-        Row(f"{protocol} strangers given a name", "", _strangers_named(scores, genuine)),
-    ]
+    """How `match` fares, and how often a probe would get a name if its person were not enrolled."""
+    right, unknown = np.mean(np.array(matches) == names[truth]), np.mean([not m for m in matches])
+    others = np.where(truth[:, None] == np.arange(len(names)), -np.inf, scores)
+    named = np.mean(others.max(axis=1) >= fp.default_recognizer().threshold(len(names) - 1))
+    figures = f"{right:.1%}, {unknown:.1%}, {named:.1%}"
+    return [Row(f"{protocol} `match` right, unknown; strangers named", "", figures)]
 
 
-def _identify(gallery: Path, paths: list[Path], names: np.ndarray) -> tuple[np.ndarray, list, Run]:
+def identify(gallery: Path, paths: list[Path], names: np.ndarray) -> tuple[np.ndarray, list, Run]:
     """Scores (probes, people) and matches."""
     run = facepose("identify", gallery, *paths, "--json", "--top", len(names))
     lines = [json.loads(line) for line in run.output.splitlines()]
@@ -68,7 +63,7 @@ def _identify(gallery: Path, paths: list[Path], names: np.ndarray) -> tuple[np.n
     return scores, [line["match"] for line in lines], run
 
 
-def _dlib(enrolled: list, probes: list, small: list, genuine: np.ndarray) -> list[str]:
+def _dlib(enrolled: list, probes: list, small: list, truth: np.ndarray) -> list[str]:
     from experiments.peers.dlib_faces import Dlib, nearest_photo_scores
 
     peer, owners = Dlib(), np.array([photo.person for photo in enrolled])
@@ -86,16 +81,16 @@ def _dlib(enrolled: list, probes: list, small: list, genuine: np.ndarray) -> lis
     doubled = [np.asarray(probe.resize((2 * probe.width, 2 * probe.height))) for probe in small]
     tiny = nearest_photo_scores(known, owners, peer.embed(doubled)[0])
     return [
-        f"dlib {_error(alone, genuine)}, or {_error(boxed, genuine)} given boxes",
-        f"dlib {_frr(boxed, genuine)} given boxes",
-        f"dlib {_error(tiny, genuine)}",
+        f"dlib {rank1_error(alone, truth)}, or {rank1_error(boxed, truth)} given boxes",
+        f"dlib {_frr(boxed, truth)} given boxes",
+        f"dlib {rank1_error(tiny, truth)}",
     ]
 
 
 def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
     enrolled, probes = protocols.p1_photos(split)
-    names, truth = np.unique([p.person for p in enrolled]), np.array([p.person for p in probes])
-    genuine, paths = truth[:, None] == names, [photo.path for photo in probes]
+    names, paths = np.unique([p.person for p in enrolled]), [photo.path for photo in probes]
+    truth = np.searchsorted(names, [photo.person for photo in probes])
     protocols.link_folder(enrolled, folder := gallery.with_name("people"))
     small = protocols.small_probes(probes, split)
     small_paths = [gallery.with_name(f"small{index}.png") for index in range(len(small))]
@@ -103,24 +98,24 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
         probe.save(path, compress_level=1)
 
     enrolment = facepose("enroll", gallery, folder)
-    scores, matches, identification = _identify(gallery, paths, names)
-    small_scores, _, _ = _identify(gallery, small_paths, names)
-    dlib = _dlib(enrolled, probes, small, genuine) if peers else [""] * 3
+    scores, matches, identification = identify(gallery, paths, names)
+    small_scores, _, _ = identify(gallery, small_paths, names)
+    dlib = _dlib(enrolled, probes, small, truth) if peers else [""] * 3
     rows = [
-        Row("P1 rank-1 error", "<= 2%", _error(scores, genuine), dlib[0]),
+        Row("P1 rank-1 error", "<= 1%", rank1_error(scores, truth), dlib[0]),
         Row(
             "P1 FRR at FAR 1%",
             "<= 5%",
-            _frr(scores, genuine),
+            _frr(scores, truth),
             dlib[1],
         ),
         Row(
             "P1-small rank-1 error",
             "<= 8%",
-            _error(small_scores, genuine),
+            rank1_error(small_scores, truth),
             dlib[2],
         ),
-        *_decisions("P1", scores, genuine, matches, truth),
+        *decisions("P1", scores, truth, matches, names),
         Row("Memory, enrolling P1", "<= 2 GB", f"{enrolment.peak_bytes / 1e9:.2f} GB"),
         Row(f"`facepose enroll`, {len(enrolled)} JPEG files", "", f"{enrolment.seconds:.1f} s"),
         Row(f"`facepose identify`, {len(paths)} JPEG files", "", f"{identification.seconds:.1f} s"),
@@ -130,12 +125,22 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
             f"{facepose('identify', gallery, paths[0]).seconds:.1f} s",
         ),
     ]
+    three = list(filter(protocols.is_among_three, enrolled))
+    for name, target, photos in (
+        ("three photos", "<= 10%", three),
+        ("one photo", "", [photo for photo in three if photo.yaw == 0]),
+    ):
+        protocols.link_folder(photos, few := gallery.with_name(name))
+        facepose("enroll", few.with_suffix(".facepose"), few)
+        scores, matches, _ = identify(few.with_suffix(".facepose"), paths, names)
+        rows.append(Row(f"P1 rank-1 error, {name} a person", target, rank1_error(scores, truth)))
+        rows += decisions(f"P1, {name}:", scores, truth, matches, names)
     for model in ("linear", "templates"):
         other = gallery.with_name(model)
         other.write_bytes(gallery.read_bytes())
         facepose("enroll", other, folder, "--model", model)
-        scores, _, _ = _identify(other, paths, names)
-        figures = f"{_error(scores, genuine)} and {_frr(scores, genuine)}"
+        scores, _, _ = identify(other, paths, names)
+        figures = f"{rank1_error(scores, truth)} and {_frr(scores, truth)}"
         rows.append(Row(f"P1 rank-1 error and FRR, `--model {model}`", "", figures))
     return rows
 
@@ -148,10 +153,9 @@ def orl_rows(folder: Path) -> list[Row]:
         shutil.copy(data.root() / "orl" / name / f"{image}.pgm", folder / name)
     facepose("enroll", gallery := folder.with_suffix(".facepose"), folder)
     paths = [data.root() / "orl" / name / f"{i}.pgm" for name, i in product(names, range(6, 11))]
-    scores, matches, _ = _identify(gallery, paths, names)
-    truth = np.repeat(names, 5)
-    genuine = truth[:, None] == names
+    scores, matches, _ = identify(gallery, paths, names)
+    truth = np.repeat(np.arange(len(names)), 5)
     return [
-        Row("ORL rank-1 error", "", _error(scores, genuine)),
-        *_decisions("ORL", scores, genuine, matches, truth),
+        Row("ORL rank-1 error", "", rank1_error(scores, truth)),
+        *decisions("ORL", scores, truth, matches, names),
     ]

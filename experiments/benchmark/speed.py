@@ -16,14 +16,14 @@ from experiments.peers.face_mesh import mediapipe_mesh
 PHOTOS, BATCH = 160, 16
 
 
-def _milliseconds(job: Callable[[], object], photos: int) -> float:
-    """The median of five runs after a first one."""
+def milliseconds(job: Callable[[], object], items: int) -> float:
+    """The time for each of a job's items: the median of five runs after a first one."""
     seconds = []
     for _ in range(6):
         start = time.perf_counter()
         jax.block_until_ready(job())
         seconds.append(time.perf_counter() - start)
-    return 1000 * float(np.median(seconds[1:])) / photos
+    return 1000 * float(np.median(seconds[1:])) / items
 
 
 def speed_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
@@ -31,11 +31,11 @@ def speed_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
     photos, roster = [np.asarray(Image.open(path)) for path in paths], fp.load(gallery, fp.Roster)
     graph, gray = roster.recognizer.graph, np.stack([fp.read_image(photo) for photo in photos])
     one, many = jax.jit(fp.locate), jax.jit(jax.vmap(fp.locate, (None, 0)))
-    identity = _milliseconds(lambda: list(fp.identify(roster, photos)), PHOTOS)
-    batched = _milliseconds(
+    identity = milliseconds(lambda: list(fp.identify(roster, photos)), PHOTOS)
+    batched = milliseconds(
         lambda: [many(graph, b) for b in np.split(gray, PHOTOS // BATCH)], PHOTOS
     )
-    single = _milliseconds(
+    single = milliseconds(
         lambda: [jax.block_until_ready(one(graph, image)) for image in gray], PHOTOS
     )
     dlib = mediapipe = ratio = ""
@@ -47,7 +47,7 @@ def speed_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
         usable = [
             photo for photo, found in zip(photos, peer.embed(photos)[1], strict=True) if found
         ][:32]
-        theirs = _milliseconds(lambda: peer.embed(usable), len(usable))
+        theirs = milliseconds(lambda: peer.embed(usable), len(usable))
         dlib, ratio = f"dlib {theirs:.0f} ms", f", {theirs / identity:.0f}x"
         mediapipe = f"MediaPipe {1000 * np.median(mediapipe_mesh(paths)[1]):.2f} ms"
     return [

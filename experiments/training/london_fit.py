@@ -17,10 +17,12 @@ from tqdm import tqdm
 from experiments import data
 from experiments.peers.face_mesh import mediapipe_mesh
 from experiments.training.london_evidence import ANCHORS, YAWS, Evidence, gather_evidence
+from facepose_jax import examine
 from facepose_jax.core.maths import ramp
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.core.sampling import sample
+from facepose_jax.core.trees import stack
 from facepose_jax.io.ict import read_ict
 from facepose_jax.synthetic.head import HeadModel, in_face_widths, vertex_normals
 from facepose_jax.synthetic.rendering import to_screen
@@ -138,7 +140,12 @@ def london_fits(split: str) -> dict[str, Fit]:
     people = data.people("london", split)
     meshes, _ = mediapipe_mesh([path for person in people for path in data.london(person)])
     part, used = _fitted_part(ict_model())
-    return {
-        person: _optimise(part, used, *gather_evidence(person, mesh))
-        for person, mesh in zip(tqdm(people, "Fitting"), np.split(meshes, len(people)), strict=True)
-    }
+    fits = {}
+    for person, mesh in zip(tqdm(people, "Fitting"), np.split(meshes, len(people)), strict=True):
+        evidence, start = gather_evidence(person, mesh)
+        # The outline gives a wrong start in a few profiles. The shipped graph gives none, but it
+        # learns from the training people's fits, so only the test people's can start from it.
+        if split == "test":
+            start = stack(result.location.placement for result in examine(data.london(person)))
+        fits[person] = _optimise(part, used, evidence, start)
+    return fits

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,7 @@ from experiments.training.london_heads import blended_head, london_heads
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
-from facepose_jax.core.trees import stack
+from facepose_jax.core.trees import concatenate, map_images
 from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait, to_bytes
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.people import random_head
@@ -24,6 +23,7 @@ from facepose_jax.synthetic.rendering import render
 from facepose_jax.synthetic.scene import random_scene
 
 VIEWS = 5
+_PEOPLE_PER_BLOCK = 100
 
 
 def random_pose(dice: Dice) -> Array:
@@ -33,7 +33,6 @@ def random_pose(dice: Dice) -> Array:
     return jnp.radians(jnp.stack([dice.uniform(-100, 100), pitch, roll]))
 
 
-@partial(jax.jit, static_argnames="oversample")
 def _portrait(
     model: HeadModel, head: Head, key: Array, pose: Array | None, oversample: int
 ) -> Portrait:
@@ -45,29 +44,34 @@ def _portrait(
     return Portrait(to_bytes(to_gray(drawn.image)), to_bytes(drawn.matte), drawn.landmarks, pose)
 
 
-def _render_people(kind: str, people: int, seed: int, views: Callable[..., list]) -> Portrait:
-    """Stack `views(model, head, keys)` over heads of kind "procedural" or "london"."""
+def _render_people(kind: str, people: int, seed: int, views: Callable[..., Portrait]) -> Portrait:
+    """Join `views(model, head, keys)` over heads of kind "procedural" or "london"."""
     model = jax.device_put(ict_model())
     if kind == "procedural":
-        source, make = model, jax.jit(random_head)
+        source, make = model, random_head
     else:
-        source, make = jax.device_put(london_heads("train")), jax.jit(blended_head)
+        source, make = jax.device_put(london_heads("train")), blended_head
 
-    def person(index: int) -> list[Portrait]:
-        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), index), VIEWS + 1)
-        return jax.device_get(views(model, make(source, keys[0]), keys[1:]))
+    @jax.jit
+    def block(model: HeadModel, source: HeadModel | Head, indices: Array) -> Portrait:
+        def person(index: Array) -> Portrait:
+            keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), index), VIEWS + 1)
+            return views(model, make(source, keys[0]), keys[1:])
 
+        return jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), map_images(person, indices))
+
+    blocks = np.arange(people).reshape(-1, _PEOPLE_PER_BLOCK)
     with ThreadPoolExecutor(2) as pool:
-        done = tqdm(pool.map(person, range(people)), f"Rendering {kind}", people, mininterval=20)
-        return stack([portrait for views in done for portrait in views])
+        done = pool.map(lambda indices: jax.device_get(block(model, source, indices)), blocks)
+        return concatenate(tqdm(done, f"Rendering {kind}", len(blocks), mininterval=20))
 
 
 @data.cached
 def rendered_portraits(kind: str, people: int) -> Portrait:
     """`VIEWS` portraits of each head, at unrelated poses."""
 
-    def views(model: HeadModel, head: Head, keys: Array) -> list[Portrait]:
-        return [_portrait(model, head, key, None, 1) for key in keys]
+    def views(model: HeadModel, head: Head, keys: Array) -> Portrait:
+        return map_images(lambda key: _portrait(model, head, key, None, 1), keys)
 
     return _render_people(kind, people, len(kind), views)
 
@@ -76,9 +80,9 @@ def rendered_portraits(kind: str, people: int) -> Portrait:
 def rendered_pairs(kind: str, people: int) -> Portrait:
     """Two pairs of portraits of each head. A pair's poses are close, but its scenes unrelated."""
 
-    def views(model: HeadModel, head: Head, keys: Array) -> list[Portrait]:
+    def views(model: HeadModel, head: Head, keys: Array) -> Portrait:
         dice = Dice(keys[0])
-        poses = np.repeat([random_pose(dice), random_pose(dice)], 2, axis=0)
-        return [_portrait(model, head, *both, 2) for both in zip(keys[1:], poses, strict=True)]
+        poses = jnp.repeat(jnp.stack([random_pose(dice), random_pose(dice)]), 2, axis=0)
+        return map_images(lambda both: _portrait(model, head, *both, 2), (keys[1:], poses))
 
     return _render_people(kind, people, 100 + len(kind), views)

@@ -1,7 +1,6 @@
 """The rounds of training that give the shipped graph."""
 
 from dataclasses import replace
-from operator import itemgetter
 
 import jax
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from experiments import data
 from experiments.training.backgrounds import training_backgrounds
 from experiments.training.photos import graph_shape, london_portraits, pointing_portraits
-from experiments.training.renders import rendered_portraits
-from facepose_jax.core.trees import concatenate
+from experiments.training.renders import rendered_pairs, rendered_portraits
+from facepose_jax.core.trees import concatenate, take
 from facepose_jax.graph.matching import FaceGraph, locate
 from facepose_jax.graph.training.portraits import FACE_PIXELS, Portrait
 from facepose_jax.graph.training.train import Steps, train_graph, untrained_graph
@@ -46,7 +45,7 @@ def first_sources() -> list[tuple[Portrait, float]]:
 @data.cached
 def first_round(part: str) -> FaceGraph:
     """Renders and London photos only. The two parts are independent, so can run side by side."""
-    steps = {"search": Steps(9000, 7000, 0), "refiner": Steps(0, 0, 6000)}[part]
+    steps = {"search": Steps(9000, 7000, 0, 0), "refiner": Steps(0, 0, 6000, 0)}[part]
     return train(untrained_graph(graph_shape(), jax.random.key(0)), first_sources(), steps, 1, 4e-3)
 
 
@@ -63,7 +62,7 @@ def self_labelled() -> tuple[Portrait, list[data.PointingPhoto]]:
 def second_round() -> FaceGraph:
     """The refiner alone, adding the Pointing'04 photos as the first round labelled them."""
     sources = [*first_sources(), (self_labelled()[0], 0.1)]
-    return train(first_graph(), sources, Steps(0, 0, 15000), 2, 3e-3)
+    return train(first_graph(), sources, Steps(0, 0, 15000, 0), 2, 3e-3)
 
 
 @data.cached
@@ -80,14 +79,23 @@ def trusted_london() -> np.ndarray:
 
 @data.cached
 def third_round(part: str) -> FaceGraph:
-    """Every level, without the London photos whose labels are in doubt."""
+    """The first three levels, without the London photos whose labels are in doubt."""
     (london, share), *renders = first_sources()
-    london = jax.tree.map(itemgetter(trusted_london()), london)
+    london = take(london, trusted_london())
     sources = [(london, share), *renders, (self_labelled()[0], 0.1)]
     if part == "search":
-        return train(first_graph(), sources, Steps(9000, 9000, 0), 3, 3e-3)
-    return train(second_round(), sources, Steps(0, 0, 3000), 3, 5e-4)
+        return train(first_graph(), sources, Steps(9000, 9000, 0, 0), 3, 3e-3)
+    return train(second_round(), sources, Steps(0, 0, 3000, 0), 3, 5e-4)
 
 
+@data.cached
 def final_graph() -> FaceGraph:
-    return replace(third_round("search"), refiner=third_round("refiner").refiner)
+    """Adds the polisher. Pointing'04's labels are too coarse for it."""
+    graph = replace(third_round("search"), refiner=third_round("refiner").refiner)
+    sources = [
+        (take(london_portraits(), trusted_london()), 0.3),
+        (rendered_portraits("london", 3000), 0.3),
+        (rendered_pairs("london", 700), 0.25),
+        (rendered_pairs("procedural", 500), 0.15),
+    ]
+    return train(graph, sources, Steps(0, 0, 0, 8000), 4, 4e-3)

@@ -1,29 +1,43 @@
-"""Pairs of photos of one person, located automatically, that show how a person's features vary."""
+"""Several photos of each training person, which show how one person's features vary."""
 
-from operator import itemgetter
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import count
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from experiments import data
 from experiments.training.backgrounds import training_backgrounds
 from experiments.training.photos import london_portraits
-from experiments.training.renders import rendered_pairs
-from experiments.training.rounds import self_labelled, trusted_london
+from experiments.training.renders import VIEWS, rendered_pairs, rendered_portraits
+from experiments.training.rounds import final_graph, self_labelled, trusted_london
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import crop, plain_frame, pyramid
-from facepose_jax.core.trees import concatenate
+from facepose_jax.core.trees import concatenate, map_images, take
 from facepose_jax.features import measure
-from facepose_jax.gabor import GaborBank
+from facepose_jax.gabor import GaborBank, gabor_bank
 from facepose_jax.graph import FaceGraph, Location, Portrait, refine
 from facepose_jax.graph.fitting import place_at_pose
 from facepose_jax.graph.training import augment
 
 PIXELS = 144
+
+
+class Sitting(NamedTuple):
+    """Results of `measure` with leading axes (people, views), and the occasion of each."""
+
+    faces: Face
+    occasion: np.ndarray
+
+
+def describer_bank() -> GaborBank:
+    return gabor_bank(sigma=0.8 * np.pi)
 
 
 def retake(graph: FaceGraph, one: Portrait, wall: Array, key: Array) -> tuple[Array, Location]:
@@ -35,7 +49,7 @@ def retake(graph: FaceGraph, one: Portrait, wall: Array, key: Array) -> tuple[Ar
     person, matte = (
         crop(pyramid(x / 255), frame, pixels=PIXELS, span=PIXELS) for x in (one.image, one.matte)
     )
-    behind = wall[:PIXELS, :PIXELS] / 255
+    behind = wall / 255
     hard = augment.photograph(dice, augment.compose(dice, person, matte, behind), most_blur=1.0)
     image = jnp.where(dice.chance(0.6), hard, person + (1 - matte) * dice.uniform(0.2, 0.9))
     start = Placement(
@@ -44,54 +58,59 @@ def retake(graph: FaceGraph, one: Portrait, wall: Array, key: Array) -> tuple[Ar
     return image, refine(graph, image, start)
 
 
-def pair_sources() -> dict[str, tuple[Portrait, np.ndarray]]:
-    """For each source: its portraits, and the indices of pairs of them."""
-    rng, sources = np.random.default_rng(0), {}
-    for kind, people in (("london", 700), ("procedural", 500)):
-        pairs = np.arange(4 * people).reshape(-1, 2)
-        sources[f"rendered {kind}"] = rendered_pairs(kind, people), pairs
+def _sources() -> dict[str, tuple[Portrait, np.ndarray, np.ndarray]]:
+    """For each source: portraits, their indices as (people, views), and each one's occasion.
+
+    Padding has the index -1. A person's views from one occasion are too alike to be a pair.
+    """
+    sources = {}
+    for kind, singles, used, paired in ("london", 3000, 2400, 700), ("procedural", 2400, 800, 500):
+        first, second = rendered_portraits(kind, singles), rendered_pairs(kind, paired)
+        portraits = concatenate([take(first, slice(VIEWS * used)), second])
+        pairs = VIEWS * used + np.arange(4 * paired).reshape(-1, 4)
+        index = np.vstack(
+            [
+                np.arange(VIEWS * used).reshape(-1, VIEWS),
+                np.pad(pairs, [(0, 0), (0, VIEWS - 4)], constant_values=-1),
+            ]
+        )
+        sources[f"rendered {kind}"] = portraits, index, index
 
     # A person has 20 portraits: five neutral views, then five smiling, each with and without wall.
-    neutral = np.tile(np.flatnonzero(np.arange(len(london_portraits().pose)) % 20 < 10), 3)
-    neutral = neutral[trusted_london()[neutral] & trusted_london()[neutral + 10]]
-    sources["london"] = london_portraits(), np.stack([neutral, neutral + 10], 1)
+    trusted = trusted_london().reshape(-1, 20)
+    index = np.tile(np.where(trusted, np.arange(trusted.size).reshape(-1, 20), -1), 3)
+    sources["london"] = london_portraits(), index, index // 10
 
     portraits, photos = self_labelled()
     person, series = (
-        np.array([getattr(p, field) for p in photos]) for field in ("person", "series")
+        np.array(x) for x in zip(*((p.person, p.series) for p in photos), strict=True)
     )
-    gap = np.linalg.norm(portraits.pose[:, None] - portraits.pose[None], axis=-1)
-    gap[(person[:, None] != person) | (series[:, None] == series)] = np.inf
-    partner = np.argsort(gap)[np.arange(len(gap)), rng.integers(4, size=len(gap))]
-    sources["pointing"] = portraits, np.stack([np.arange(len(gap)), partner], 1)
+    own = [np.flatnonzero(person == name) for name in np.unique(person)]
+    index = np.array([np.resize(views, max(map(len, own))) for views in own])
+    sources["pointing"] = portraits, index, series[index]
     return sources
 
 
 @jax.jit
 def _measure_retakes(graph: FaceGraph, bank: GaborBank, *each: Any) -> Face:
-    return jax.lax.map(lambda one: measure(bank, *retake(graph, *one)), each)
+    return map_images(lambda one: measure(bank, *retake(graph, *one)), each)
 
 
-def _mirrored(graph: FaceGraph, portraits: Portrait) -> Portrait:
-    landmarks = portraits.landmarks[:, graph.shape.mirror] * (-1, 1) + (
-        portraits.image.shape[2] - 1,
-        0,
-    )
-    return Portrait(
-        portraits.image[..., ::-1],
-        portraits.matte[..., ::-1],
-        landmarks,
-        portraits.pose * (-1, 1, -1),
-    )
+@data.cached
+def sittings() -> dict[str, Sitting]:
+    """Each source's people, as the final graph locates them in retakes of their portraits."""
+    graph, walls = jax.device_put(final_graph()), training_backgrounds(4500)
 
+    def measure_source(seed: int, source: tuple[Portrait, np.ndarray, np.ndarray]) -> Sitting:
+        (portraits, index, occasion), rng = source, np.random.default_rng(seed)
+        keys = jax.random.split(jax.random.key(seed), index.size)
+        behind = rng.choice(walls[:, :PIXELS, :PIXELS], index.size)
+        faces = _measure_retakes(
+            graph, describer_bank(), take(portraits, index.ravel()), behind, keys
+        )
+        faces = take(faces, np.arange(index.size).reshape(index.shape))
+        return Sitting(replace(faces, weights=faces.weights * (index >= 0)[..., None]), occasion)
 
-def measured_pairs(graph: FaceGraph, bank: GaborBank) -> dict[str, Face]:
-    """For each source, its pairs and their mirror images, with leading axes (pairs, 2)."""
-    walls, rng, measured = training_backgrounds(4500), np.random.default_rng(0), {}
-    for seed, (name, (portraits, pairs)) in enumerate(pair_sources().items()):
-        chosen = jax.tree.map(itemgetter(pairs.ravel()), portraits)
-        both = concatenate([chosen, _mirrored(graph, chosen)])
-        keys = jax.random.split(jax.random.key(seed), len(both.pose))
-        faces = _measure_retakes(graph, bank, both, rng.choice(walls, len(keys)), keys)
-        measured[name] = jax.tree.map(lambda x: np.asarray(x).reshape(-1, 2, *x.shape[1:]), faces)
-    return measured
+    sources = _sources()
+    with ThreadPoolExecutor(2) as pool:
+        return dict(zip(sources, pool.map(measure_source, count(), sources.values()), strict=True))

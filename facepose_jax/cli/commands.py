@@ -11,15 +11,17 @@ from typing import Annotated
 
 import typer
 
-from facepose_jax.cli.output import as_text, progress, record, say, show
+from facepose_jax.cli.output import headline, mention, progress, say, show
 from facepose_jax.io.folders import expand
 from facepose_jax.pipeline.annotate import save_drawings
 from facepose_jax.pipeline.demo import run_demo
 from facepose_jax.pipeline.enrolment import enroll_folder
+from facepose_jax.pipeline.evaluation import evaluate_folder
 from facepose_jax.pipeline.examine import MOST_FACES, examine
 from facepose_jax.pipeline.files import default_recognizer, load, lock, save
 from facepose_jax.pipeline.identify import identify
 from facepose_jax.pipeline.recognizer import ModelName, Roster
+from facepose_jax.pipeline.report import PAGE, write_report
 from facepose_jax.pipeline.roster_updates import remove_people
 
 app = typer.Typer(
@@ -31,8 +33,9 @@ app = typer.Typer(
 
 GalleryFile = Annotated[Path, typer.Argument(help="The gallery's file.")]
 Images = Annotated[
-    list[str], typer.Argument(metavar="IMAGE...", help="Photos, or folders of them.")
+    list[str], typer.Argument(metavar="IMAGE...", help="Photos, videos, or folders of them.")
 ]
+People = Annotated[Path, typer.Argument(help="Laid out as FOLDER/<name>/<photos or videos>.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 MaxFaces = Annotated[
     int, typer.Option(min=1, max=MOST_FACES, help="The most faces to take from a photo.")
@@ -94,7 +97,7 @@ def locate(
 @_failures_reported()
 def enroll(
     gallery: GalleryFile,
-    folder: Annotated[Path, typer.Argument(help="Laid out as FOLDER/<name>/<photos>.")],
+    folder: People,
     model: Annotated[
         ModelName | None,
         typer.Option(help="The kind of person model.", show_default="the gallery's, or piecewise"),
@@ -109,12 +112,9 @@ def enroll(
         )
         if done.roster is not old:
             save(gallery, done.roster)
-    for result in done.skipped:
-        say(as_text(record(result, (), named=False)))
-    for path in done.loose:
-        say(f"{path}: left out, since it is in no person's folder")
-    changed = f", {done.replaced} of them in place of their old selves" if done.replaced else ""
-    say(f"Enrolled {done.added} photos{changed}; {gallery} holds {len(done.roster.names)} people.")
+    mention(done.skipped, done.loose)
+    changed = f" in place of {done.replaced} from changed files" if done.replaced else ""
+    say(f"Enrolled {done.added} views{changed}; {gallery} holds {len(done.roster.names)} people.")
     if done.missing:
         say(f"error: no usable photo of {', '.join(done.missing)}; the others are enrolled")
     if done.missing or any(result.status == "unreadable" for result in done.skipped):
@@ -135,6 +135,30 @@ def identify_command(
     roster, photos = load(gallery, Roster), progress(expand(images))
     results = identify(roster, photos, top=top, max_faces=max_faces, smallest_face=smallest_face)
     if not show(results, roster.recognizer.graph.shape.names, named=True, as_json=as_json):
+        raise typer.Exit(1)
+
+
+@app.command()
+@_failures_reported()
+def evaluate(
+    gallery: GalleryFile,
+    folder: People,
+    report: Annotated[Path, typer.Option(help="A folder for the page and the JSON.")] = Path(),
+    as_json: AsJson = False,
+    smallest_face: SmallestFace = None,
+) -> None:
+    """Measure a gallery's errors on labelled photos, and write a report."""
+    roster = load(gallery, Roster)
+    report.mkdir(parents=True, exist_ok=True)
+    done = evaluate_folder(roster, folder, smallest_face=smallest_face, progress=progress)
+    unreadable = [probe for probe in done.probes if probe.status == "unreadable"]
+    mention(unreadable, done.loose)
+    if done.enrolled_files:
+        say(f"Left out {len(done.enrolled_files)} files that are themselves enrolled.")
+    summary = write_report(done, report)
+    print(json.dumps(summary) if as_json else headline(summary))
+    say(f"See {report / PAGE}")
+    if unreadable:
         raise typer.Exit(1)
 
 

@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
-from facepose_jax.pipeline.examine import Result
+from facepose_jax.pipeline.results import Result
 
 T = TypeVar("T")
 
@@ -30,6 +31,8 @@ def _rounded(values: Any, digits: int) -> Any:
 def record(result: Result, nodes: Sequence[str], *, named: bool) -> dict[str, Any]:
     """The keys of `--json`. `named` adds those of `identify`."""
     line: dict[str, Any] = {"image": str(result.photo), "status": result.status}
+    if result.frame is not None:
+        line["frame"] = result.frame
     if result.error is not None:
         line["error"] = result.error
     if (location := result.location) is not None:
@@ -48,15 +51,16 @@ def record(result: Result, nodes: Sequence[str], *, named: bool) -> dict[str, An
 
 def as_text(line: dict[str, Any]) -> str:
     """A record as one line for people."""
+    source = line["image"] + (f", frame {line['frame']}" if "frame" in line else "")
     if line["status"] == "unreadable":
-        return f"{line['image']}: unreadable ({line['error']})"
+        return f"{source}: unreadable ({line['error']})"
     if line["status"] == "no_face":
-        return f"{line['image']}: no face"
+        return f"{source}: no face"
     if "match" in line:
         ranking = ", ".join("{name} {score:.2f}".format(**c) for c in line["candidates"])
-        return f"{line['image']}: {line['match'] or 'unknown'} ({ranking or 'nobody is enrolled'})"
+        return f"{source}: {line['match'] or 'unknown'} ({ranking or 'nobody is enrolled'})"
     box = " ".join(f"{edge:.0f}" for edge in line["box"])
-    return "{image}: yaw {yaw:.0f}, pitch {pitch:.0f}, roll {roll:.0f}, box ".format(**line) + box
+    return source + ": yaw {yaw:.0f}, pitch {pitch:.0f}, roll {roll:.0f}, box ".format(**line) + box
 
 
 def show(results: Iterable[Result], nodes: Sequence[str], *, named: bool, as_json: bool) -> bool:
@@ -67,3 +71,28 @@ def show(results: Iterable[Result], nodes: Sequence[str], *, named: bool, as_jso
         tqdm.write(json.dumps(line) if as_json else as_text(line))
         readable &= result.status != "unreadable"
     return readable
+
+
+def mention(failures: Iterable[Result], loose: Iterable[Path]) -> None:
+    """Say which of a folder's files were of no use."""
+    for result in failures:
+        say(as_text(record(result, (), named=False)))
+    for path in loose:
+        say(f"{path}: left out, since it is in no person's folder")
+
+
+def headline(summary: dict[str, Any]) -> str:
+    """An evaluation's main figures as lines for people."""
+
+    def counted(rate: dict[str, Any]) -> str:
+        spread = ", 95% interval {:.1%} to {:.1%}".format(*i) if (i := rate["interval"]) else ""
+        return "{rate:.1%} ({errors} of {trials}{spread})".format(**rate, spread=spread)
+
+    lines = [f"Rank-{rate['rank']} error: {counted(rate)}" for rate in summary["rank_errors"]]
+    if verification := summary["verification"]:
+        for point in verification["frr_at_far"]:
+            unresolved = f"not resolved by {point['impostors']} impostor pairs"
+            figure = counted(point["frr"]) if point["resolved"] else unresolved
+            lines.append(f"FRR at FAR {100 * point['far_asked']:g}%: {figure}")
+        lines.append(f"Equal error rate: {verification['equal_error_rate']['rate']:.1%}")
+    return "\n".join(lines)

@@ -1,7 +1,11 @@
 """What an extractor gives and a gallery takes."""
 
 import equinox as eqx
+import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float
+
+from facepose_jax.core.maths import as_float
 
 
 class Face(eqx.Module):
@@ -9,10 +13,20 @@ class Face(eqx.Module):
 
     Attributes:
         features: one vector per node. A whole-face embedding is a face with one node.
-        angles: the one to three pose angles, in radians, that the features depend on.
+        angles: the pose angles that the features depend on, in radians, then any other conditions.
         weights: how far each node counts, from 0 (hidden, or padding) to 1.
     """
 
     features: Float[Array, "*batch nodes features"]
     angles: Float[Array, "*batch angles"]
     weights: Float[Array, "*batch nodes"]
+
+
+def without_padding(face: Face) -> Face:
+    """Floats, with zero wherever the weight is. Padding may hold anything, NaN included."""
+    face = jax.tree.map(as_float, face)
+    return Face(
+        jnp.where(face.weights[..., None] == 0, 0, face.features),
+        jnp.where(face.weights.any(axis=-1, keepdims=True), face.angles, 0),
+        face.weights,
+    )

@@ -45,15 +45,3 @@ def ramp(x: Array, start: Array | float, end: Array | float) -> Array:
     """A smooth step from 0 at `start` to 1 at `end`; `end` may be the smaller."""
     t = jnp.clip((x - start) / (end - start), 0, 1)
     return t * t * (3 - 2 * t)
-
-
-def ridge_solver(
-    design: Float[Array, "rows terms"], ridge: Float[Array, " terms"]
-) -> Float[Array, "terms rows"]:
-    """The matrix that maps `y` to the `b` minimising `|design b - y|² + Σ ridge b²`.
-
-    It uses QR, since normal equations lose too much in float32 on narrow pose ranges. With a
-    positive ridge, value and gradient are finite at any rank.
-    """
-    q, r = jnp.linalg.qr(jnp.concatenate([design, jnp.diag(jnp.sqrt(ridge))]))
-    return jax.scipy.linalg.solve_triangular(r, q[: len(design)].T)

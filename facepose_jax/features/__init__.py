@@ -2,6 +2,7 @@
 
 from facepose_jax.features.describer import Describer, describe, distil, measure
 from facepose_jax.features.fitting import fit_describer
+from facepose_jax.features.symmetry import fit_mirror, measure_mirror
 from facepose_jax.features.upright import upright_angles, upright_landmarks
 
 __all__ = [
@@ -9,7 +10,9 @@ __all__ = [
     "describe",
     "distil",
     "fit_describer",
+    "fit_mirror",
     "measure",
+    "measure_mirror",
     "upright_angles",
     "upright_landmarks",
 ]

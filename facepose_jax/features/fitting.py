@@ -22,7 +22,7 @@ def _discriminant(
     within = difference.T @ difference
     between = (total.T @ total - within) / 2
     spread, axes = jnp.linalg.eigh(within)
-    whiten = axes / jnp.sqrt(spread + 0.05 * spread.mean() + 1e-12)[None]
+    whiten = axes / jnp.sqrt(spread + 0.2 * spread.mean() + 1e-12)[None]
     ratio, directions = jnp.linalg.eigh(whiten.T @ between @ whiten)
     ratio = jnp.maximum(ratio, 0)
     # Each direction counts as it does in the likelihood ratio of same against different people.
@@ -48,8 +48,8 @@ def fit_describer(
 
     Args:
         bank: the bank that the pairs were measured with.
-        pairs: results of `measure` with leading axes (pairs, 2). A pair is one person at about
-            one pose, under different conditions.
+        pairs: results of `measure` with leading axes (pairs, 2). A pair is one person under
+            different conditions. Pairs at different poses favour features that carry across pose.
         sources: a number from 0 for each pair's camera or data set. What sets a source apart
             counts as a nuisance.
         features: how many to keep per node.
@@ -65,10 +65,13 @@ def fit_describer(
 
         white = jnp.einsum("pn,pvnm,nmf->pvnf", weights, own, whitening).reshape(len(own), 2, -1)
         within = (white[:, 0] - white[:, 1]) / (2 * len(white)) ** 0.5
-        piece = jax.vmap(basis.weights)(pairs.angles.mean(axis=1))
+        piece = jax.vmap(basis.weights)(pairs.angles[:, 0])
+        first = jnp.einsum("pn,pnm,nmf->pnf", pairs.weights[:, 0], own[:, 0], whitening).reshape(
+            len(own), -1
+        )
         member = (
             jax.nn.one_hot(sources, int(sources.max()) + 1)[..., None] * piece[:, None]
         ).reshape(len(own), -1)
-        typical = safe_divide(member, member.sum(axis=0, keepdims=True)).T @ white.mean(axis=1)
+        typical = safe_divide(member, member.sum(axis=0, keepdims=True)).T @ first
         patterns = _strongest(jnp.concatenate([within, typical]), nuisances)
     return Describer(bank, population, whitening, patterns.reshape(nuisances, len(whitening), -1))

@@ -1,6 +1,6 @@
 """The kinds of person model. Each fits one person and compares a probe with many.
 
-Both give the cosine, over the whole face, between the probe's features and what the model expects,
+All give the cosine, over the whole face, between the probe's features and what the model expects,
 with each node counted by the probe's weight for it.
 """
 
@@ -9,16 +9,17 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from facepose_jax.core.face import Face
+from facepose_jax.core.face import Face, without_padding
 from facepose_jax.core.maths import EXACT, safe_divide, safe_sqrt
-from facepose_jax.implicit import Basis, fit
+from facepose_jax.implicit import Basis, ImplicitModel, Prior, fit
+from facepose_jax.implicit.prior import deviation
 
 # A person's arrays, and the squared lengths that a cosine needs, computed once.
 Model = tuple[Float[Array, "..."], Float[Array, "..."]]
 
 
 def _weighted_unit(probe: Face) -> Float[Array, "nodes features"]:
-    features = jnp.where(probe.weights[:, None] == 0, 0, probe.features)
+    features = without_padding(probe).features
     weighted = probe.weights[:, None] * features
     return safe_divide(weighted, safe_sqrt(jnp.sum(weighted * features)))
 
@@ -29,8 +30,24 @@ def _dot(stacked: Array, single: Array) -> Array:
     return jnp.matmul(stacked.reshape(*batch, single.size), single.ravel(), precision=EXACT)
 
 
+def _with_grams(model: ImplicitModel) -> Model:
+    """The coefficients B of one person, and the upper triangle of each node's B Bᵀ."""
+    gram = jnp.einsum("nsf,ntf->nst", model.coefficients, model.coefficients, precision=EXACT)
+    return model.coefficients, gram[:, *np.triu_indices(model.basis.terms)]
+
+
+def _cosines(basis: Basis, models: Model, probe: Face) -> Float[Array, " people"]:
+    """(φ ⊗ probe)·B over √(φᵀ B Bᵀ φ), which never synthesizes any features."""
+    coefficients, grams = models
+    phi = basis(probe.angles)
+    pairs = jnp.outer(phi, phi) * (2 - jnp.eye(len(phi), dtype=phi.dtype))
+    squares = _dot(grams, jnp.outer(probe.weights, pairs[np.triu_indices(len(phi))]))
+    products = _dot(coefficients, phi[None, :, None] * _weighted_unit(probe)[:, None])
+    return safe_divide(products, safe_sqrt(squares))
+
+
 class Implicit(eqx.Module):
-    """Each person is an implicit model, compared at the probe's pose.
+    """Each person is an implicit model fitted to their views alone, as in the paper.
 
     Attributes:
         basis: linear or piecewise linear, and the same for everybody.
@@ -41,26 +58,28 @@ class Implicit(eqx.Module):
     ridge: float = eqx.field(static=True, default=0.1)
 
     def fit(self, views: Face) -> Model:
-        """The coefficients B of one person, and the upper triangle of each node's B Bᵀ."""
-        model = fit(
-            self.basis, views.angles, views.features, weights=views.weights, ridge=self.ridge
+        """One person's model."""
+        return _with_grams(
+            fit(self.basis, views.angles, views.features, weights=views.weights, ridge=self.ridge)
         )
-        gram = jnp.einsum("nsf,ntf->nst", model.coefficients, model.coefficients, precision=EXACT)
-        return model.coefficients, gram[:, *np.triu_indices(self.basis.terms)]
-
-    def face_shape(self, models: Model) -> tuple[int, int]:
-        """The (nodes, features) of the faces that stacked `models` were fitted to."""
-        return models[0].shape[1], models[0].shape[3]
 
     def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
-        """Cosines as (φ ⊗ probe)·B over √(φᵀ B Bᵀ φ), which never synthesizes any features."""
-        coefficients, grams = models
-        phi = self.basis(probe.angles)
-        pairs = (jnp.outer(phi, phi) * (2 - jnp.eye(len(phi), dtype=phi.dtype)))[
-            np.triu_indices(len(phi))
-        ]
-        products = _dot(coefficients, phi[None, :, None] * _weighted_unit(probe)[:, None])
-        return safe_divide(products, safe_sqrt(_dot(grams, jnp.outer(probe.weights, pairs))))
+        """The cosine with each person's features at the probe's pose."""
+        return _cosines(self.basis, models, probe)
+
+
+class Adapted(eqx.Module):
+    """Each person is an implicit model adapted from a population's, so one view is enough."""
+
+    prior: Prior
+
+    def fit(self, views: Face) -> Model:
+        """How one person differs from the population."""
+        return _with_grams(deviation(self.prior, views))
+
+    def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
+        """The cosine between how the probe and each person differ from the population."""
+        return _cosines(self.prior.basis, models, self.prior.centre(probe))
 
 
 class Templates(eqx.Module):
@@ -68,13 +87,8 @@ class Templates(eqx.Module):
 
     def fit(self, views: Face) -> Model:
         """Each view's features scaled by its weights, and each node's squared length."""
-        weights = views.weights[..., None]
-        features = safe_sqrt(weights) * jnp.where(weights == 0, 0, views.features)
+        features = safe_sqrt(views.weights)[..., None] * without_padding(views).features
         return features, jnp.sum(features**2, axis=-1)
-
-    def face_shape(self, models: Model) -> tuple[int, int]:
-        """The (nodes, features) of the faces that stacked `models` were fitted to."""
-        return models[0].shape[2], models[0].shape[3]
 
     def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
         """The cosine with each person's best view."""
@@ -84,4 +98,9 @@ class Templates(eqx.Module):
         return jnp.max(jnp.where(squares.any(axis=-1), cosines, -1), axis=1)
 
 
-Kind = Implicit | Templates
+Kind = Implicit | Adapted | Templates
+
+
+def face_shape(kind: Kind, models: Model) -> tuple[int, int]:
+    """The (nodes, features) of the faces that stacked `models` were fitted to."""
+    return models[0].shape[2 if isinstance(kind, Templates) else 1], models[0].shape[3]

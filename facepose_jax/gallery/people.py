@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Int
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
-from facepose_jax.gallery.kinds import Kind, Model
+from facepose_jax.gallery.kinds import Kind, Model, face_shape
 
 People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
 _PEOPLE_PER_BATCH = 64
@@ -56,8 +56,10 @@ def join(first: Gallery, *others: Gallery) -> Gallery:
     """The people of galleries that were enrolled with the same kind, in order."""
     galleries = (first, *others)
     if not all(_same_kind(first.kind, other.kind) for other in others):
-        raise ValueError("the galleries hold different kinds of model, or different bases")
-    if len(shapes := {g.kind.face_shape(g.models) for g in galleries}) > 1:
+        raise ValueError(
+            "the galleries hold different kinds of model, or different bases or priors"
+        )
+    if len(shapes := {face_shape(g.kind, g.models) for g in galleries}) > 1:
         raise ValueError(f"the galleries hold features of different shapes: {sorted(shapes)}")
 
     def concatenate(*arrays: Array) -> Array:

@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
+from facepose_jax.gallery.kinds import face_shape
 from facepose_jax.gallery.people import Gallery
 
 State = TypeVar("State")
@@ -29,7 +30,7 @@ def _each_probe(one: Callable[[Face], State], gallery: Gallery, probes: Face) ->
             "expected one face or a batch of them, got features of shape "
             f"{probes.features.shape} and weights of {probes.weights.shape}"
         )
-    enrolled = gallery.kind.face_shape(gallery.models)
+    enrolled = face_shape(gallery.kind, gallery.models)
     if probes.features.shape[-2:] != enrolled:
         raise ValueError(
             f"the gallery holds (nodes, features) = {enrolled}, "

@@ -10,6 +10,7 @@ from facepose_jax.graph.matching import (
     search,
 )
 from facepose_jax.graph.shape import FaceShape, Location
+from facepose_jax.graph.tracking import track
 from facepose_jax.graph.training.portraits import Portrait, portrait
 from facepose_jax.graph.training.train import Steps, train_graph, untrained_graph
 
@@ -26,6 +27,7 @@ __all__ = [
     "portrait",
     "refine",
     "search",
+    "track",
     "train_graph",
     "untrained_graph",
 ]

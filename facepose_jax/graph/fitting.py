@@ -4,9 +4,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from facepose_jax.core.maths import EXACT, as_float, ridge_solver, safe_divide, safe_sqrt
+from facepose_jax.core.maths import EXACT, as_float, safe_divide, safe_sqrt
 from facepose_jax.core.placement import Placement, flatten
 from facepose_jax.core.rotations import pose_to_rotation
+from facepose_jax.core.solvers import ridge_solver
 from facepose_jax.graph.pose_grid import POSES
 from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 

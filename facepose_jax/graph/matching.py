@@ -9,7 +9,8 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.sampling import Pyramid, check_gray, crop, plain_frame, pyramid
-from facepose_jax.graph import pose_grid, refiner
+from facepose_jax.graph import polisher, pose_grid, refiner
+from facepose_jax.graph.polisher import Polisher
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
 from facepose_jax.graph.scan import (
@@ -24,7 +25,6 @@ from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 
 Image = Float[Array, "height width"]
 _SPARE_CANDIDATES = 3
-_PASSES = 2
 # The levels' log-odds are for single spots, and a photo has thousands. This much of their sum lies
 # midway between the most face-like training backgrounds and the least face-like development faces.
 _DOUBT, _TEMPERATURE = 18.0, 5.0
@@ -37,6 +37,7 @@ class FaceGraph(eqx.Module):
     scanner: Scanner
     pose_grid: PoseGrid
     refiner: Refiner
+    polisher: Polisher
 
 
 def search_zoom(height: int, width: int, smallest_face: float | None = None) -> float:
@@ -85,6 +86,14 @@ def search(
     return _choose(graph, levels, found, faces)
 
 
+def _polish(graph: FaceGraph, levels: Pyramid, placement: Placement, landmarks: Array) -> Array:
+    frame, view = refiner.facing_right(placement)
+    patch = crop(levels, frame, pixels=polisher.PIXELS, span=polisher.SPAN)
+    estimate = refiner.to_crop(graph.shape, frame, placement, landmarks)
+    moved = graph.polisher(graph.shape, patch, view, estimate.landmarks)
+    return refiner.to_image(graph.shape, frame, replace(estimate, landmarks=moved))[1]
+
+
 def refine(
     graph: FaceGraph,
     image: Image,
@@ -92,11 +101,12 @@ def refine(
     *,
     odds: Float[Array, ""] | float = 8.0,
     extent: Float[Array, "2"] | None = None,
+    passes: int = 2,
 ) -> Location:
     """Move the graph from `start` onto the face, rigidly and then node by node.
 
     `odds` are the search's log-odds for this spot; the default suits a start that the caller
-    trusts. `extent` is as in `search`.
+    trusts. `extent` is as in `search`. Each of the `passes` crops the face anew.
     """
     levels = pyramid(image)
     start = jax.tree.map(lambda x: jnp.asarray(x, levels.pixels.dtype), start)
@@ -108,11 +118,12 @@ def refine(
         placement, landmarks = refiner.to_image(graph.shape, frame, steps[-1])
         return placement, (landmarks, face_odds)
 
-    placement, (landmarks, face_odds) = jax.lax.scan(one_pass, start, length=_PASSES)
+    placement, (landmarks, face_odds) = jax.lax.scan(one_pass, start, length=passes)
+    landmarks = _polish(graph, levels, placement, landmarks[-1])
     if extent is None:
         extent = jnp.array(image.shape[::-1], landmarks.dtype)
     confidence = jax.nn.sigmoid((odds + 2 * face_odds[-1] - _DOUBT) / _TEMPERATURE)
-    return lay_graph(graph.shape, placement, landmarks[-1], confidence, extent)
+    return lay_graph(graph.shape, placement, landmarks, confidence, extent)
 
 
 def same_face(first: Placement, second: Placement) -> Array:

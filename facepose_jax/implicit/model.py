@@ -5,7 +5,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from facepose_jax.core.maths import EXACT, as_float, ridge_solver, safe_divide, safe_sqrt
+from facepose_jax.core.face import Face, without_padding
+from facepose_jax.core.maths import EXACT, as_float, safe_divide, safe_sqrt
+from facepose_jax.core.solvers import ridge_solver
 from facepose_jax.implicit.basis import Basis, LinearBasis
 
 Coefficients = Float[Array, "nodes terms features"]
@@ -46,6 +48,40 @@ def _fit_linear(
     return jnp.einsum("ntv,vnf->ntf", solvers, values, precision=EXACT)
 
 
+def regress(
+    basis: Basis,
+    angles: Float[Array, "views angles"],
+    phi: Float[Array, "views terms"],
+    values: Float[Array, "views nodes features"],
+    weights: Float[Array, " views"] | Float[Array, "views nodes"] | None,
+    ridge: Array | float,
+) -> Float[Array, "nodes pieces terms features"]:
+    """For each of the basis's pieces, `values` as a linear function of `phi`, whose first is 1."""
+    if values.ndim != 3 or angles.shape != (len(values), basis.inputs) or len(phi) != len(values):
+        raise ValueError(
+            f"expected angles (views, {basis.inputs}) and values (views, nodes, features), "
+            f"got {angles.shape} and {values.shape}"
+        )
+    weights = jnp.ones(len(values), values.dtype) if weights is None else weights
+    if weights.shape not in (values.shape[:1], values.shape[:2]):
+        raise ValueError(f"weights of shape {weights.shape} don't suit values of {values.shape}")
+    if isinstance(ridge, int | float) and ridge <= 0:
+        raise ValueError(f"the ridge must be positive, got {ridge}")
+    weights = jnp.reshape(weights, (len(values), -1)).astype(values.dtype)
+    views = without_padding(Face(values, angles, weights))
+    phi = jnp.where(weights.any(axis=1, keepdims=True), phi, 0)
+
+    overall = _fit_linear(phi, views.features, weights, ridge, 0.0)
+    if isinstance(basis, LinearBasis):
+        return overall[:, None]
+    residuals = views.features - jnp.einsum("vt,ntf->vnf", phi, overall, precision=EXACT)
+
+    def piece(membership: Float[Array, " views"]) -> Coefficients:
+        return overall + _fit_linear(phi, residuals, weights * membership[:, None], ridge, ridge)
+
+    return jax.vmap(piece, 1, 1)(jax.vmap(basis.weights)(views.angles))
+
+
 def fit(
     basis: Basis,
     angles: Float[Array, "views angles"],
@@ -68,31 +104,7 @@ def fit(
             with different numbers of views can be fitted under one `vmap`.
         ridge: positive, in units of the weights.
     """
-    if values.ndim != 3 or angles.ndim != 2 or len(angles) != len(values):
-        raise ValueError(
-            "expected angles (views, angles) and values (views, nodes, features), "
-            f"got {angles.shape} and {values.shape}"
-        )
-    angles, values = as_float(angles), as_float(values)
-    weights = jnp.ones(len(values), values.dtype) if weights is None else weights
-    if weights.shape not in (values.shape[:1], values.shape[:2]):
-        raise ValueError(f"weights of shape {weights.shape} don't suit values of {values.shape}")
-    if isinstance(ridge, int | float) and ridge <= 0:
-        raise ValueError(f"the ridge must be positive, got {ridge}")
-    weights = jnp.reshape(weights, (len(values), -1)).astype(values.dtype)
-    # Padding may hold anything, NaN included.
-    values = jnp.where(weights[..., None] == 0, 0, values)
-    angles = jnp.where(jnp.all(weights == 0, axis=1, keepdims=True), 0, angles)
-
-    phi = jax.vmap(basis if isinstance(basis, LinearBasis) else basis.linear)(angles)
-    overall = _fit_linear(phi, values, weights, ridge, 0.0)
-    if isinstance(basis, LinearBasis):
-        return ImplicitModel(basis, overall)
-
-    residuals = values - jnp.einsum("vt,ntf->vnf", phi, overall, precision=EXACT)
-
-    def piece(membership: Float[Array, " views"]) -> Coefficients:
-        return overall + _fit_linear(phi, residuals, weights * membership[:, None], ridge, ridge)
-
-    pieces = jax.vmap(piece, 1, 1)(jax.vmap(basis.weights)(angles))
-    return ImplicitModel(basis, pieces.reshape(len(overall), basis.terms, -1))
+    angles = as_float(angles)
+    phi = jax.vmap(basis.linear)(angles)
+    pieces = regress(basis, angles, phi, as_float(values), weights, ridge)
+    return ImplicitModel(basis, jax.lax.collapse(pieces, 1, 3))

@@ -1,9 +1,11 @@
-"""Finds the photos in folders."""
+"""Finds the photos and videos in folders."""
 
 import os
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
+
+from facepose_jax.io.video import is_video
 
 _SUFFIXES = {
     ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
@@ -26,11 +28,11 @@ def _is_folder(path: str | Path) -> bool:
 
 
 def _is_photo(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES and not _is_folder(path)
+    return (path.suffix.lower() in _SUFFIXES or is_video(path)) and not _is_folder(path)
 
 
 def photos_in(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:
-    """The photos at any depth, by suffix and in sorted order. Hidden files are passed over.
+    """The photos and videos at any depth, by suffix and sorted. Hidden files are passed over.
 
     A folder that cannot be listed stands for its photos, so that it is reported as unreadable.
     """

@@ -2,8 +2,6 @@
 
 import dataclasses
 import json
-import os
-import tempfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +11,8 @@ import jax
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
+
+from facepose_jax.io.atomic import replacing
 
 FORMAT, VERSION = "facepose_jax", 1
 Types = Mapping[str, type]
@@ -38,7 +38,7 @@ def _encode(value: Any, name: str, tags: Mapping[type, str], arrays: dict[str, n
         return {"type": tags[type(value)], "fields": fields}
     if isinstance(value, tuple):
         return [_encode(item, f"{name}.{i}", tags, arrays) for i, item in enumerate(value)]
-    if isinstance(value, str | int | float):
+    if isinstance(value, str | int | float | None):
         return value
     raise TypeError(f"cannot save a {type(value).__name__}")
 
@@ -64,17 +64,11 @@ def write(path: Path, value: Any, types: Types) -> None:
         "tree": tree,
         "crc32": _checksum(tree, arrays),
     }
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".facepose-") as folder:
-        draft = Path(folder) / "draft"
+    with replacing(path) as draft:
         try:
             save_file(arrays, draft, metadata)
         except SafetensorError as error:
             raise OSError(f"could not write {path}: {error}") from error
-        draft.chmod(0o600)
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
 
 
 def read(path: Path, types: Types) -> Any:

@@ -1,4 +1,4 @@
-"""Folders of photos to a roster."""
+"""Folders of photos and videos to a roster."""
 
 from collections.abc import Callable, Iterable
 from os import PathLike
@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from facepose_jax.io.folders import people_in
-from facepose_jax.pipeline.examine import Result, examine
+from facepose_jax.pipeline.examine import examine_views
 from facepose_jax.pipeline.files import default_recognizer
-from facepose_jax.pipeline.ledger import Ledger, stamp
+from facepose_jax.pipeline.ledger import Ledger, stamp_all
 from facepose_jax.pipeline.recognizer import DEFAULT_MODEL, ModelName, Recognizer, Roster, Views
+from facepose_jax.pipeline.results import Result
 from facepose_jax.pipeline.roster_updates import with_views
 
 
@@ -20,9 +21,9 @@ class Enrolment(NamedTuple):
 
     Attributes:
         roster: everybody who is now enrolled.
-        added: how many photos were new or had changed.
-        replaced: how many earlier views gave way to their changed photos.
-        skipped: the photos that could not be read or had no face.
+        added: how many views are new. A photo gives one, and a video one for each 8° of pose.
+        replaced: how many earlier views gave way to their changed files.
+        skipped: the files that could not be read or had no face.
         missing: the people who are not enrolled because none of their photos was usable.
         loose: the photos that lie in no person's folder.
     """
@@ -44,7 +45,7 @@ def enroll_folder(
     smallest_face: float | None = None,
     progress: Callable[[list[Path]], Iterable[Path]] = iter,
 ) -> Enrolment:
-    """Enrol the people in a folder laid out as `<name>/<photos>`.
+    """Enrol the people in a folder laid out as `<name>/<photos or videos>`.
 
     Args:
         folder: where the people's folders are.
@@ -67,23 +68,18 @@ def enroll_folder(
 
     people, loose = people_in(Path(folder))
     name_of = {path: name for name, photos in people.items() for path in photos}
-    stamps, skipped = {}, []
-    for path in name_of:
-        try:
-            stamps[path] = stamp(Path(folder), path)
-        except OSError as error:
-            skipped.append(Result(path, "unreadable", error=str(error)))
+    stamps, skipped = stamp_all(Path(folder), name_of)
     ledger = Ledger(into.views if into else None, stamps.values())
     todo = [path for path in stamps if not ledger.holds(stamps[path])]
 
     new, outdated = [], []
-    results = examine(progress(todo), recognizer=recognizer, smallest_face=smallest_face)
-    for result, path in zip(results, todo, strict=True):
-        if result.face is None:
-            skipped.append(result)
+    examined = examine_views(progress(todo), recognizer, smallest_face)
+    for results, path in zip(examined, todo, strict=True):
+        if results[0].face is None:
+            skipped += results
         else:
             owner = np.array(owners.setdefault(name_of[path], len(owners)), np.int32)
-            new.append(Views(result.face, owner, stamps[path].as_array()))
+            new += [Views(r.face, owner, stamps[path].as_array()) for r in results if r.face]
             outdated += ledger.outdated_by(stamps[path])
     if not owners:
         causes = "".join(f"\n{r.photo!s}: {r.error or 'no face'}" for r in skipped[:20])

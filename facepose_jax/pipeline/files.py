@@ -13,13 +13,21 @@ from filelock import FileLock
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
 from facepose_jax.gabor import GaborBank
-from facepose_jax.gallery import Gallery, Implicit, Templates
+from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates
 from facepose_jax.graph import FaceGraph, FaceShape
 from facepose_jax.graph.filters import Dense
+from facepose_jax.graph.polisher import Polisher
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
 from facepose_jax.graph.scan import Scanner
-from facepose_jax.implicit import ImplicitModel, LinearBasis, PiecewiseBasis
+from facepose_jax.implicit import (
+    AnalysisMapping,
+    ImplicitModel,
+    LinearBasis,
+    Mirror,
+    PiecewiseBasis,
+    Prior,
+)
 from facepose_jax.io import store
 from facepose_jax.pipeline.recognizer import Recognizer, Roster, Views
 from facepose_jax.synthetic import HeadModel
@@ -29,6 +37,8 @@ WEIGHTS = Path(__file__).parent.parent / "weights"
 
 # These tags, and the classes' field names, are the file format.
 _TYPES = {
+    "adapted_kind": Adapted,
+    "analysis_mapping": AnalysisMapping,
     "dense": Dense,
     "describer": Describer,
     "face": Face,
@@ -40,8 +50,11 @@ _TYPES = {
     "implicit_kind": Implicit,
     "implicit_model": ImplicitModel,
     "linear_basis": LinearBasis,
+    "mirror": Mirror,
     "piecewise_basis": PiecewiseBasis,
+    "polisher": Polisher,
     "pose_grid": PoseGrid,
+    "prior": Prior,
     "recognizer": Recognizer,
     "refiner": Refiner,
     "roster": Roster,

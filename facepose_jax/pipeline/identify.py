@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import jax
 
 from facepose_jax.gallery import top_k
 from facepose_jax.io.images import Photo
-from facepose_jax.pipeline.examine import BATCH, Candidate, Result, examine_batches, in_batches
+from facepose_jax.pipeline.examine import examine
 from facepose_jax.pipeline.recognizer import Roster
+from facepose_jax.pipeline.results import Candidate, Result
+from facepose_jax.pipeline.stills import BATCH, in_batches
 
 _top_k = jax.jit(top_k, static_argnames="k")
 
@@ -24,7 +27,10 @@ def identify(
 ) -> Iterator[Result]:
     """As `examine`, with each face's `top` candidates, and its `match` unless it is a stranger."""
     rank = partial(_top_k, jax.device_put(roster.gallery), k=top)
-    for results in examine_batches(photos, roster.recognizer, max_faces, smallest_face):
+    examined = examine(
+        photos, recognizer=roster.recognizer, max_faces=max_faces, smallest_face=smallest_face
+    )
+    while results := list(islice(examined, BATCH)):
         ranked = iter(in_batches(rank, [(r.face,) for r in results if r.face is not None], BATCH))
         for result in results:
             if result.face is None:

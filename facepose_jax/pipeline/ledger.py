@@ -11,6 +11,7 @@ import numpy as np
 
 from facepose_jax.io.folders import canonical
 from facepose_jax.pipeline.recognizer import Views
+from facepose_jax.pipeline.results import Result
 
 
 class Stamp(NamedTuple):
@@ -25,13 +26,28 @@ class Stamp(NamedTuple):
         return np.frombuffer(b"".join(self), np.uint8).reshape(3, -1)
 
 
-def stamp(folder: Path, photo: Path) -> Stamp:
-    """Read a photo's file and hash it."""
+def _stamp(folder: Path, photo: Path) -> Stamp:
     paths = str(folder.resolve()), canonical(photo.relative_to(folder).as_posix())
     with photo.open("rb") as file:
         content = hashlib.file_digest(file, "sha256").digest()
     origin, place = (hashlib.sha256(os.fsencode(path)).digest() for path in paths)
     return Stamp(origin, place, content)
+
+
+def stamp_all(folder: Path, photos: Iterable[Path]) -> tuple[dict[Path, Stamp], list[Result]]:
+    """Read and hash the files in `folder`. Those that cannot be read get a result instead."""
+    stamps, unreadable = {}, []
+    for path in photos:
+        try:
+            stamps[path] = _stamp(folder, path)
+        except OSError as error:
+            unreadable.append(Result(path, "unreadable", error=str(error)))
+    return stamps, unreadable
+
+
+def enrolled_contents(views: Views) -> set[bytes]:
+    """The hashes of the enrolled files' contents."""
+    return {Stamp(*map(bytes, rows)).content for rows in np.asarray(views.stamp)}
 
 
 class Ledger:

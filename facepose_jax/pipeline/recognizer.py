@@ -9,7 +9,7 @@ from jaxtyping import Array, Int32, UInt8
 
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
-from facepose_jax.gallery import Gallery, Implicit, Kind, Templates
+from facepose_jax.gallery import Gallery, Kind, Templates
 from facepose_jax.graph import FaceGraph
 
 ModelName = Literal["linear", "piecewise", "templates"]
@@ -18,16 +18,18 @@ _STRANGERS_NAMED = 0.01
 
 
 class Recognizer(eqx.Module):
-    """A graph, a describer, and the settings of person models that suit its features.
+    """A graph, a describer, and the kinds of person model that suit its features.
 
     Attributes:
+        linear: as shipped, `Adapted` from a prior on a linear basis.
+        piecewise: likewise, on five pieces along azimuth.
         impostors: the mean and standard deviation of a face's score with somebody else's model.
     """
 
     graph: FaceGraph
     describer: Describer
-    linear: Implicit
-    piecewise: Implicit
+    linear: Kind
+    piecewise: Kind
     impostors: tuple[float, float] = eqx.field(static=True)
 
     def threshold(self, people: int) -> float:
@@ -69,6 +71,6 @@ class Roster(eqx.Module):
     model: ModelName = eqx.field(static=True)
 
     def view_counts(self) -> dict[str, int]:
-        """How many photos each person was enrolled from."""
+        """How many views each person was enrolled from."""
         counts = np.bincount(self.views.owner, minlength=len(self.names))
         return dict(zip(self.names, counts.tolist(), strict=True))

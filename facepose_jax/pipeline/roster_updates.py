@@ -2,23 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import jax
 import numpy as np
 
 from facepose_jax import gallery
 from facepose_jax.core.face import Face
-from facepose_jax.core.trees import concatenate, stack
+from facepose_jax.core.trees import concatenate, stack, take
 from facepose_jax.io.folders import canonical
 from facepose_jax.pipeline.recognizer import ModelName, Recognizer, Roster, Views
 
 _PEOPLE_PER_FIT = 8
 _enroll = jax.jit(gallery.enroll)
-
-
-def _take(tree: Any, index: Any) -> Any:
-    return jax.tree.map(lambda x: np.asarray(x)[index], tree)
 
 
 def _fit(kind: gallery.Kind, views: Views, people: Sequence[int]) -> tuple[list[int], list]:
@@ -31,7 +26,7 @@ def _fit(kind: gallery.Kind, views: Views, people: Sequence[int]) -> tuple[list[
         index = np.full((_PEOPLE_PER_FIT, -(-len(group[-1]) // 8) * 8), -1)
         for row, own in zip(index, group, strict=False):
             row[: len(own)] = own
-        padded: Face = _take(faces, index)
+        padded: Face = take(faces, index)
         fitted = _enroll(kind, replace(padded, weights=padded.weights * (index >= 0)[..., None]))
         parts.append(gallery.select(jax.device_get(fitted), np.arange(len(group))))
     return order, parts
@@ -48,7 +43,7 @@ def with_views(
     """Put `new` views in the place of `outdated` ones, and refit only the people concerned."""
     parts = [stack(new)] if new else []
     if old is not None:
-        parts.insert(0, _take(old.views, np.delete(np.arange(len(old.views.owner)), outdated)))
+        parts.insert(0, take(old.views, np.delete(np.arange(len(old.views.owner)), outdated)))
     views = concatenate(parts)
 
     if old is not None and model == old.model:
@@ -71,7 +66,7 @@ def remove_people(roster: Roster, names: Iterable[str]) -> Roster:
     if unknown := sorted(leaving - set(roster.names)):
         raise ValueError(f"not enrolled: {', '.join(unknown)}")
     stays = np.array([name not in leaving for name in roster.names], bool)
-    views: Views = _take(roster.views, stays[np.asarray(roster.views.owner)])
+    views: Views = take(roster.views, stays[np.asarray(roster.views.owner)])
     return replace(
         roster,
         gallery=gallery.select(jax.device_get(roster.gallery), np.flatnonzero(stays)),

@@ -15,13 +15,14 @@ from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.rotations import pose_to_view, view_to_pose
 from facepose_jax.core.sampling import Frame
-from facepose_jax.graph import pose_grid, refiner
+from facepose_jax.graph import polisher, pose_grid, refiner
 from facepose_jax.graph.scan import TYPICAL_SIZE, Scanner, cell_centres
 from facepose_jax.graph.shape import FaceShape
 from facepose_jax.graph.training.studio import Studio
 
 Loss = Float[Array, ""]
 _SCENE_PIXELS = 64
+_POLISH_TRIES = 2
 
 
 def _distance(offsets: Array) -> Array:
@@ -134,3 +135,32 @@ def refine_loss(model: refiner.Refiner, shape: FaceShape, example: Any) -> Loss:
         miss += share * (nodes + 0.15 * frame + 0.2 * _distance(step.view - truth.view))
     whether = optax.sigmoid_binary_cross_entropy(odds, present.astype(jnp.float32))
     return jnp.where(present, 10 * miss, 0) + 0.5 * whether
+
+
+def polish_example(studio: Studio, key: PRNGKeyArray) -> Any:
+    """A face under a graph whose nodes are each slightly off."""
+    dice = Dice(key)
+    sitter = studio.sitter(dice)
+    centre, size = _disturbed(dice, sitter.placement, jnp.array(0.3), jnp.array(False))
+    pose = sitter.placement.pose + dice.normal(0.06, 3)
+    frame, view = refiner.facing_right(Placement(pose, centre, size))
+    image = studio.shoot(
+        dice,
+        sitter,
+        frame,
+        pixels=polisher.PIXELS,
+        span=polisher.SPAN,
+        most_blur=1.3,
+        absent=jnp.array(False),
+    )
+    truth = refiner.to_crop(studio.shape, frame, sitter.placement, sitter.landmarks).landmarks
+    # Several tries on one photo cost far less than as many photos.
+    misses = jax.random.normal(dice.key(), (_POLISH_TRIES, *truth.shape), truth.dtype)
+    return image, view, truth, dice.uniform(0.005, 0.02, _POLISH_TRIES, 1, 1) * misses
+
+
+def polish_loss(model: polisher.Polisher, shape: FaceShape, example: Any) -> Loss:
+    """The distance that remains, in hundredths of the face's width."""
+    image, view, truth, misses = example
+    moved = jax.vmap(lambda miss: model(shape, image, view, truth + miss))(misses)
+    return 100 * _distance(moved - truth[None])[:, jnp.array(model.nodes)].mean()

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, UInt8
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import Frame, Pyramid, pyramid, sample_pyramid
+from facepose_jax.core.trees import map_images
 from facepose_jax.graph.fitting import place_at_pose
 from facepose_jax.graph.scan import Candidates, Scanner, distinct, scan
 from facepose_jax.graph.shape import FaceShape
@@ -89,7 +90,7 @@ def set_up(
         placement = place_at_pose(shape, one.landmarks, one.pose)
         return Sitter(_byte_pyramid(one.image), _byte_pyramid(one.matte), placement, one.landmarks)
 
-    sitters, walls = jax.lax.map(seat, portraits), jax.lax.map(_byte_pyramid, backgrounds)
+    sitters, walls = map_images(seat, portraits), map_images(_byte_pyramid, backgrounds)
     return Studio(shape, sitters, jnp.cumsum(shares) / shares.sum(), walls, None)
 
 
@@ -101,4 +102,4 @@ def find_decoys(scanner: Scanner, backgrounds: Pyramid) -> Candidates:
         found = scan(scanner, jax.tree.map(lambda x: x.astype(jnp.float32) / 255, levels))
         return distinct(found, _DECOYS_PER_BACKGROUND, apart=0.35)
 
-    return jax.lax.map(mistakes, backgrounds, batch_size=8)
+    return map_images(mistakes, backgrounds)

@@ -1,4 +1,4 @@
-"""Trains a graph's three levels, one after the other."""
+"""Trains a graph's four levels, one after the other."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,9 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 
+from facepose_jax.core.trees import map_images
 from facepose_jax.graph.matching import FaceGraph
+from facepose_jax.graph.polisher import untrained_polisher
 from facepose_jax.graph.pose_grid import untrained_pose_grid
 from facepose_jax.graph.refiner import untrained_refiner
 from facepose_jax.graph.scan import untrained_scanner
@@ -30,16 +32,18 @@ class Steps(NamedTuple):
     scanner: int = 8000
     pose_grid: int = 6000
     refiner: int = 12000
+    polisher: int = 12000
 
 
 def untrained_graph(shape: FaceShape, key: PRNGKeyArray) -> FaceGraph:
     """A graph on `shape` with random weights, to train from scratch."""
-    keys, nodes = jax.random.split(key, 3), len(shape.names)
+    keys, nodes = jax.random.split(key, 4), len(shape.names)
     return FaceGraph(
         shape,
         untrained_scanner(keys[0]),
         untrained_pose_grid(keys[1], nodes),
         untrained_refiner(keys[2], nodes),
+        untrained_polisher(keys[3], shape.names),
     )
 
 
@@ -66,7 +70,7 @@ def _train_level(
     @jax.jit
     def draw(studio: Studio, step: int) -> Any:
         keys = jax.random.split(jax.random.fold_in(key, step), batch)
-        return jax.lax.map(partial(example, studio), keys)
+        return map_images(partial(example, studio), keys, together=batch)
 
     @jax.jit
     def learn(
@@ -79,9 +83,11 @@ def _train_level(
         updates, state = optimiser.update(gradient, state, level)
         return optax.apply_updates(level, updates), state, value
 
-    state = optimiser.init(level)
+    state, examples = optimiser.init(level), draw(studio, 0)
     for step in range(steps):
-        level, state, value = learn(level, state, studio.shape, draw(studio, step))
+        level, state, value = learn(level, state, studio.shape, examples)
+        # Queued before the loss is awaited, so that an accelerator does not idle meanwhile.
+        examples = draw(studio, step + 1)
         report(step, float(value))
     return level
 
@@ -125,9 +131,10 @@ def train_graph(
         "scanner": (lessons.scan_example, lessons.scan_loss),
         "pose_grid": (lessons.grid_example, lessons.grid_loss),
         "refiner": (lessons.refine_example, lessons.refine_loss),
+        "polisher": (lessons.polish_example, lessons.polish_loss),
     }
     for (name, lesson), count, level_key in zip(
-        plan.items(), steps, jax.random.split(key, 3), strict=True
+        plan.items(), steps, jax.random.split(key, 4), strict=True
     ):
         if count:
             optimiser = _optimiser(count, rate)

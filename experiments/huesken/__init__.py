@@ -1,0 +1,1 @@
+"""The experiments of Hüsken et al., and those that go beyond them."""

@@ -1,0 +1,92 @@
+"""Table 1: one image, three images and implicit models, on renders and on P1."""
+
+from collections.abc import Callable, Iterator
+
+import jax
+import numpy as np
+
+import facepose_jax as fp
+from experiments import protocols
+from experiments.huesken import systems
+from experiments.huesken.faces import FEATURES, faces, papers_jets
+from experiments.huesken.findings import Findings, counted, panels, table
+from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, REACH, REAL_HEADS, THREE_IMAGES
+from facepose_jax import metrics
+from facepose_jax.core.trees import take
+from facepose_jax.gallery import Kind, Templates
+from facepose_jax.pipeline.recognizer import DEFAULT_MODEL
+from facepose_jax.plots.curves import plot_det
+
+_RANKS, _FARS = (1, 5, 10), (0.01, 0.001, 0.0001)
+Trials = dict[str, tuple[np.ndarray, np.ndarray]]
+
+
+def _galleries(run: str, features: str) -> Iterator[tuple[str, Kind, int]]:
+    """Each gallery's name, its kind, and whether it enrols one, three or all views."""
+    yield "one image", Templates(), 0
+    yield "three images", Templates(), 1
+    yield "linear model", systems.linear(), 2
+    yield "piecewise model", systems.piecewise(run), 2
+    if features == "shipped":
+        recognizer = fp.default_recognizer()
+        for index, views in enumerate(("one image", "three images", "all views")):
+            yield f"default with prior, {views}", recognizer.kind(DEFAULT_MODEL), index
+
+
+def _rendered(split: str, run: str, features: str) -> Trials:
+    described, chosen = faces(split, run, features), (ONE_IMAGE, THREE_IMAGES, ENROLLED)
+    return {
+        name: systems.probe_sweep(kind, take(described, np.s_[:, chosen[views]]), described)
+        for name, kind, views in _galleries(run, features)
+    }
+
+
+def _p1(split: str, features: str) -> Trials:
+    jets: Callable[..., fp.Face] = jax.jit(papers_jets)
+
+    def describe(result: fp.Result) -> fp.Face:
+        if features == "jets":
+            return jets(fp.read_image(result.photo), result.location)
+        return result.face
+
+    p1 = protocols.p1_faces(split, describe)
+    return {
+        name: (protocols.match(kind, p1.views[views], p1.probes), p1.truth)
+        for name, kind, views in _galleries("harder", features)
+    }
+
+
+def _table(title: str, trials: Trials, groups: bool) -> str:
+    rows, baseline = [], None
+    for name, (scores, truth) in trials.items():
+        points = [metrics.frr_at_far(scores, truth, far) for far in _FARS]
+        rates = [metrics.rank_error(scores, truth, rank=rank) for rank in _RANKS]
+        rates += [point.frr if point.resolved else None for point in points]
+        baseline = baseline or rates
+        cells = [
+            "unresolved"
+            if rate is None
+            else counted(rate) + (f" **{rate.errors / base.errors:.1%}**" if base.errors else "")
+            for rate, base in zip(rates, baseline, strict=True)
+        ]
+        wrong = metrics.ranks(scores, truth) > 1
+        apart = f"{wrong[truth < REAL_HEADS].sum()} + {wrong[truth >= REAL_HEADS].sum()}"
+        rows.append([name, *cells, *[apart] * groups])
+    heads = [f"Rank {rank}" for rank in _RANKS] + [f"FRR at {100 * far:g}%" for far in _FARS]
+    heads += ["Rank 1, people + blends"] * groups
+    return table(f"{title}: {len(truth)} probes", ["Gallery", *heads], rows)
+
+
+def run(split: str) -> Findings:
+    results = {}
+    for features, label in FEATURES.items():
+        for name in REACH:
+            results[f"{name.capitalize()} run, {label}"] = _rendered(split, name, features)
+        results[f"P1, {label}"] = _p1(split, features)
+    figure, axes = panels(list(results), "False accepts", "False rejects")
+    for trials, one in zip(results.values(), axes, strict=True):
+        plot_det({name: metrics.error_curve(*both) for name, both in trials.items()}, axes=one)
+    tables = [
+        _table(title, trials, not title.startswith("P1")) for title, trials in results.items()
+    ]
+    return Findings(tables, figure)

@@ -1,0 +1,72 @@
+"""Fits the describer and the priors to the training people's sittings."""
+
+from collections.abc import Iterable
+
+import jax
+import numpy as np
+
+from experiments.training.sittings import Sitting, describer_bank
+from facepose_jax import Face, LinearBasis
+from facepose_jax.core.trees import concatenate, take
+from facepose_jax.features import Describer, distil, fit_describer, fit_mirror, measure_mirror
+from facepose_jax.gallery import Adapted
+from facepose_jax.graph import FaceShape
+from facepose_jax.implicit import learn_prior, yaw_pieces
+
+# How many pairs each source gives the describer, and how many people it gives the priors.
+_PAIRS = {"rendered london": 11000, "rendered procedural": 4500, "london": 5000, "pointing": 1000}
+_PEOPLE = {"rendered london": 2000, "rendered procedural": 600, "london": 900, "pointing": 100}
+_POSE_GAP = 1.2
+_VIEWS = 5
+
+
+def _pairs(sitting: Sitting, count: int, rng: np.random.Generator) -> Face:
+    """Pairs of one person's views from different occasions, near poses more often than far ones."""
+    faces, (people, views) = sitting.faces, sitting.occasion.shape
+    person, view = (
+        rng.integers(people, size=(20 * count, 1)),
+        rng.integers(views, size=(20 * count, 2)),
+    )
+    gap = np.linalg.norm(np.diff(faces.angles[person, view], axis=1)[:, 0], axis=1)
+    usable = faces.weights.any(axis=-1)[person, view].all(axis=1)
+    usable &= np.ptp(sitting.occasion[person, view], axis=1) > 0
+    chance = usable * np.exp(-0.5 * (gap / _POSE_GAP) ** 2)
+    chosen = rng.choice(len(gap), count, replace=False, p=chance / chance.sum())
+    return take(faces, (person[chosen], view[chosen]))
+
+
+def describer_from(shape: FaceShape, sittings: dict[str, Sitting]) -> Describer:
+    rng, bank = np.random.default_rng(0), describer_bank()
+    pairs = concatenate(_pairs(sittings[name], _PAIRS[name], rng) for name in sittings)
+    sources = np.repeat(np.arange(len(sittings)), [_PAIRS[name] for name in sittings])
+    mirrored = measure_mirror(shape, bank)(pairs)
+    return fit_describer(bank, concatenate([pairs, mirrored]), np.tile(sources, 2))
+
+
+def _handfuls(sittings: dict[str, Sitting], rng: np.random.Generator) -> Iterable[Face]:
+    """People with a few views each. Real people recur, with other views."""
+    for name, (faces, occasion) in sittings.items():
+        person = np.resize(rng.permutation(len(occasion)), _PEOPLE[name])
+        # London's 60 views are six retakes of ten photos, and no photo may predict itself.
+        photos = np.arange(occasion.shape[1]) // 2 % 10 if name == "london" else None
+        view = rng.random((len(person), occasion.shape[1])).argsort(axis=1)
+        if photos is not None:
+            view = np.array(
+                [row[np.sort(np.unique(photos[row], return_index=True)[1])] for row in view]
+            )
+        yield take(faces, (person[:, None], view[:, :_VIEWS]))
+
+
+def kinds_from(
+    shape: FaceShape, describer: Describer, sittings: dict[str, Sitting]
+) -> tuple[Adapted, Adapted]:
+    """The linear and the piecewise kind of person model."""
+    measured = concatenate(_handfuls(sittings, np.random.default_rng(0)))
+    mirror = fit_mirror(shape, describer, take(measured, np.s_[:, 0]))
+    measured = concatenate([measured, measure_mirror(shape, describer.bank)(measured)])
+    described = jax.vmap(jax.vmap(distil, (None, 0)), (None, 0))(describer, measured)
+    linear, piecewise = (
+        Adapted(learn_prior(basis, described, jax.random.key(0), mirror=mirror, steps=600))
+        for basis in (LinearBasis(2), yaw_pieces(5))
+    )
+    return linear, piecewise

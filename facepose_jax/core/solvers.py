@@ -1,0 +1,59 @@
+"""Small linear systems, meant to be solved by the thousand under `vmap`.
+
+They avoid `jnp.linalg`: on a CPU its batched routines wait on XLA's own thread pool, and hang for
+good once as many run side by side as there are cores (seen with jaxlib 0.10.2).
+"""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from facepose_jax.core.maths import EXACT
+
+
+def _orthonormal(vectors: Float[Array, "count size"]) -> Float[Array, "count size"]:
+    """Modified Gram-Schmidt, twice over to restore what rounding takes from the first pass."""
+    order = jnp.arange(len(vectors))[:, None]
+
+    def step(vectors: Array, index: Array) -> tuple[Array, None]:
+        pivot = vectors[index][None]
+        pivot *= jax.lax.rsqrt(jnp.sum(pivot**2))
+        overlap = jnp.where(order > index, jnp.sum(vectors * pivot, axis=1, keepdims=True), 0)
+        return jnp.where(order == index, pivot, vectors - overlap * pivot), None
+
+    return jax.lax.scan(step, vectors, jnp.tile(order[:, 0], 2))[0]
+
+
+def ridge_solver(
+    design: Float[Array, "rows terms"], ridge: Float[Array, " terms"]
+) -> Float[Array, "terms rows"]:
+    """The matrix that maps `y` to the `b` minimising `|design b - y|² + Σ ridge b²`.
+
+    It uses QR, since normal equations lose too much in float32 on narrow pose ranges. With a
+    positive ridge, value and gradient are finite at any rank.
+    """
+    root = jnp.sqrt(ridge)
+    q = _orthonormal(jnp.hstack([design.T, jnp.diag(root)]))
+    # The ridge's own rows of Q are √ridge R⁻¹, which spares the back-substitution.
+    top, bottom = jnp.split(q, [len(design)], axis=1)
+    return jnp.matmul((bottom / root[None]).T, top, precision=EXACT)
+
+
+def solve_positive(matrix: Float[Array, "n n"], right: Float[Array, "n k"]) -> Float[Array, "n k"]:
+    """Solve a well-conditioned, symmetric and positive definite system."""
+    order = jnp.arange(len(matrix))
+
+    def sweep(a: Array, index: Array) -> tuple[Array, None]:
+        here, pivot = order == index, a[index, index]
+        row = jnp.where(here, -1, a[index])
+        rest = jnp.where(here[:, None] | here[None], 0, a)
+        return rest - jnp.outer(row, row / pivot), None
+
+    # Sweeping every index leaves minus the inverse.
+    inverse = -jax.lax.scan(sweep, jax.lax.stop_gradient(matrix), order)[0]
+    return jax.lax.custom_linear_solve(
+        lambda x: jnp.matmul(matrix, x, precision=EXACT),
+        right,
+        lambda _, b: jnp.matmul(inverse, b, precision=EXACT),
+        symmetric=True,
+    )

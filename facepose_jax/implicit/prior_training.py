@@ -1,0 +1,104 @@
+"""Learns a prior from a population, by predicting each person's views from their others."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from facepose_jax.core.face import Face, without_padding
+from facepose_jax.core.maths import safe_divide
+from facepose_jax.implicit.basis import Basis
+from facepose_jax.implicit.mirror import Mirror
+from facepose_jax.implicit.model import fit
+from facepose_jax.implicit.prior import Prior, deviation
+
+_PEOPLE_PER_STEP = 32
+_POSES_TO_START_FROM = 256
+
+
+def _smooth_factors(basis: Basis, poses: Array, count: int) -> Float[Array, "terms count"]:
+    """The leading modes of a Gaussian kernel in pose, expressed in the basis."""
+    distance = jnp.sum((poses[:, None] - poses[None]) ** 2, axis=-1)
+    strength, modes = jnp.linalg.eigh(0.2 + 0.8 * jnp.exp(-distance / (2 * 0.6**2)))
+    modes = (modes * jnp.sqrt(jnp.maximum(strength, 1e-3))[None])[:, -count:]
+    return fit(basis, poses, modes[:, None]).coefficients[0]
+
+
+def _start(basis: Basis, views: Face, mirror: Mirror | None, modes: int, key: Array) -> Prior:
+    mean = fit(basis, views.angles, views.features, weights=views.weights, ridge=1.0)
+    used = views.weights.sum(axis=1)
+    poses = jax.random.choice(key, views.angles, (_POSES_TO_START_FROM,), p=used / used.sum())
+    smooth = _smooth_factors(basis, poses, min(modes, basis.terms))
+    if mirror is None:
+        sides = smooth[None]
+    else:
+        # A part that the two sides share, and a weaker one in which they differ.
+        sides = jnp.stack([jnp.hstack([smooth, sign * 0.6 * smooth]) for sign in (1, -1)])
+    return Prior(mean, jnp.repeat(sides[None], len(mean.coefficients), axis=0), mirror)
+
+
+def _prediction_error(prior: Prior, views: Face, key: PRNGKeyArray) -> Float[Array, ""]:
+    """Enrol from a random few of a person's views, as often one as many, and predict the rest."""
+    order, amount = jax.random.split(key)
+    real = views.weights.any(axis=1)
+    place = jnp.where(real, jax.random.uniform(order, real.shape), 2).argsort().argsort()
+    enrolled = (place < jnp.floor(real.sum() ** jax.random.uniform(amount)))[:, None]
+    model = deviation(prior, replace(views, weights=jnp.where(enrolled, views.weights, 0)))
+    miss = jax.vmap(prior.centre)(views).features - jax.vmap(model)(views.angles)
+    weights = jnp.where(enrolled, 0, views.weights)
+    return safe_divide(jnp.sum(weights * jnp.sum(miss**2, axis=-1)), weights.sum())
+
+
+@partial(jax.jit, static_argnames=("modes", "steps"))
+def learn_prior(
+    basis: Basis,
+    population: Face,
+    key: PRNGKeyArray,
+    *,
+    mirror: Mirror | None = None,
+    modes: int = 10,
+    steps: int = 300,
+) -> Prior:
+    """A prior for any features, from people who will not be in the gallery.
+
+    Args:
+        basis: for the mean and for every person's model.
+        population: faces with leading axes (people, views), padded with zero weights. Each person
+            needs two views or more, and all together should cover the poses.
+        key: the source of all randomness.
+        mirror: the features' symmetry, if they have one.
+        modes: how many ways a feature can change with pose; a mirror doubles them.
+        steps: of Adam, on 32 people each. With none, the prior is a Gaussian kernel in pose.
+    """
+    if population.features.ndim != 4 or population.features.shape[1] < 2:
+        raise ValueError(
+            "expected features (people, views, nodes, features) with at least two views, "
+            f"got {population.features.shape}"
+        )
+    population, (first, rest) = without_padding(population), jax.random.split(key)
+    views = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), population)
+    prior = _start(basis, views, mirror, modes, first)
+    # Adam's steps then suit features of any scale.
+    spread = jnp.mean(views.weights[..., None] * jax.vmap(prior.centre)(views).features ** 2)
+    optimiser = optax.adam(optax.cosine_decay_schedule(0.02, max(steps, 1)))
+
+    def loss(factors: Array, key: PRNGKeyArray) -> Array:
+        draw, *splits = jax.random.split(key, _PEOPLE_PER_STEP + 1)
+        who = jax.random.randint(draw, (_PEOPLE_PER_STEP,), 0, len(population.angles))
+        errors = jax.vmap(partial(_prediction_error, replace(prior, factors=factors)))(
+            jax.tree.map(lambda x: x[who], population), jnp.stack(splits)
+        )
+        return safe_divide(errors.mean(), spread)
+
+    def step(state: tuple[Array, Any], key: PRNGKeyArray) -> tuple[tuple[Array, Any], None]:
+        factors, moments = state
+        move, moments = optimiser.update(jax.grad(loss)(factors, key), moments)
+        return (factors + move, moments), None
+
+    start = prior.factors, optimiser.init(prior.factors)
+    (factors, _), _ = jax.lax.scan(step, start, jax.random.split(rest, steps))
+    return replace(prior, factors=factors)

@@ -1,0 +1,19 @@
+"""Writing a file all at once, for its owner alone."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write to, which then replaces `path` in one step. A failure changes nothing."""
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".facepose-") as folder:
+        yield (draft := Path(folder) / "draft")
+        draft.chmod(0o600)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)

@@ -1,0 +1,87 @@
+"""Scores a labelled folder against a roster."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int
+
+from facepose_jax.gallery import score
+from facepose_jax.io.folders import people_in
+from facepose_jax.pipeline.examine import examine_views
+from facepose_jax.pipeline.ledger import enrolled_contents, stamp_all
+from facepose_jax.pipeline.recognizer import Roster
+from facepose_jax.pipeline.results import Result
+from facepose_jax.pipeline.stills import BATCH, in_batches
+
+_score = jax.jit(score)
+
+
+class Evaluation(NamedTuple):
+    """What `evaluate_folder` found. `scores` and `truth` are what `metrics` takes.
+
+    Attributes:
+        probes: each photo, or covering frame of a video, without its features.
+        scores: with each enrolled person; -inf for a probe without a face, or unreadable.
+        truth: the index in `names` of each probe's person.
+        names: the enrolled people, then the folder's strangers.
+        threshold: the score from which `identify` gives a name.
+        enrolled_files: left out, since the roster holds these very files.
+        loose: left out, since they lie in no person's folder.
+    """
+
+    probes: list[Result]
+    scores: Float[np.ndarray, "probes people"]
+    truth: Int[np.ndarray, " probes"]
+    names: tuple[str, ...]
+    threshold: float
+    enrolled_files: list[Path]
+    loose: list[Path]
+
+
+def evaluate_folder(
+    roster: Roster,
+    folder: str | PathLike[str],
+    *,
+    smallest_face: float | None = None,
+    progress: Callable[[list[Path]], Iterable[Path]] = iter,
+) -> Evaluation:
+    """Score a folder laid out as `<name>/<photos or videos>`. Other names are strangers.
+
+    `smallest_face` and `progress` are as in `enroll_folder`.
+
+    Raises:
+        ValueError: if it has no new photo of an enrolled person.
+    """
+    people, loose = people_in(Path(folder))
+    name_of = {path: name for name, paths in people.items() for path in paths}
+    held, (stamps, _) = enrolled_contents(roster.views), stamp_all(Path(folder), name_of)
+    enrolled = [path for path, stamp in stamps.items() if stamp.content in held]
+    todo = sorted(name_of.keys() - enrolled)
+    if not {name_of[path] for path in todo} & set(roster.names):
+        cause = f"; {len(enrolled)} are themselves enrolled" if enrolled else ""
+        raise ValueError(f"{folder} has no new photo under the name of an enrolled person{cause}")
+
+    index = {name: i for i, name in enumerate(roster.names)}
+    compare, nobody = partial(_score, roster.gallery), np.full(len(index), -np.inf, np.float32)
+    probes, truth = [], []
+    examined = examine_views(progress(todo), roster.recognizer, smallest_face)
+    for results, path in zip(examined, todo, strict=True):
+        probes += results
+        truth += [index.setdefault(name_of[path], len(index))] * len(results)
+    rows = iter(in_batches(compare, [(r.face,) for r in probes if r.face is not None], BATCH))
+    scores = np.stack([nobody if probe.face is None else next(rows) for probe in probes])
+    return Evaluation(
+        [replace(probe, face=None) for probe in probes],
+        scores,
+        np.array(truth),
+        tuple(index),
+        roster.recognizer.threshold(len(roster.names)),
+        enrolled,
+        loose,
+    )

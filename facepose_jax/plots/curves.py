@@ -1,0 +1,84 @@
+"""Plots of error rates. They use no global state of Matplotlib's, and no window."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from jaxtyping import ArrayLike
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from facepose_jax.metrics import Curve, Rate
+
+_MOST_POINTS = 600
+
+
+def new_axes(x_label: str, y_label: str, *, figure: FigureBase | None = None) -> Axes:
+    """Axes that fill `figure`, or a small one of their own."""
+    axes = (figure or Figure((4.6, 3.4), layout="constrained")).add_subplot(axisbelow=True)
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.grid(color="0.9")
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _legend(axes: Axes, labels: Sequence[str]) -> Axes:
+    if len(labels) > 1:
+        axes.legend(axes.lines, labels, frameon=False, fontsize="small")
+    return axes
+
+
+def plot_cmc(curves: Mapping[str, ArrayLike], *, axes: Axes | None = None) -> Axes:
+    """Results of `metrics.cmc` by label, up to rank 20."""
+    axes = axes or new_axes("Rank", "Right person within that rank")
+    for curve in curves.values():
+        shares = np.asarray(curve)[:20]
+        axes.plot(1 + np.arange(len(shares)), shares, marker=".", clip_on=False)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_ylim(min(axes.get_ylim()[0], 0.95), 1)
+    return _legend(axes, list(curves))
+
+
+def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
+    """Results of `metrics.error_curve` by label, on logarithmic axes that reach down to zero."""
+    axes = axes or new_axes("False accepts", "False rejects")
+    for curve in curves.values():
+        # The corners of the staircase, thinned so that a large test keeps a small plot.
+        corners = np.flatnonzero(np.diff(curve.frr, prepend=2))
+        steps = np.geomspace(1, len(corners), _MOST_POINTS).round().astype(int)
+        kept = np.unique([*corners[steps - 1], *corners[-steps], len(curve.far) - 1])
+        axes.plot(curve.far[kept], curve.frr[kept], drawstyle="steps-post", clip_on=False)
+    for name, rates in (
+        ("x", [c.far for c in curves.values()]),
+        ("y", [c.frr for c in curves.values()]),
+    ):
+        least = min(np.min(rate, where=rate > 0, initial=0.01) for rate in rates)
+        getattr(axes, f"set_{name}scale")("symlog", linthresh=10 ** np.floor(np.log10(least)))
+        getattr(axes, f"{name}axis").set_major_formatter(
+            FuncFormatter(lambda x, _: f"{100 * x:g}%")
+        )
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    return _legend(axes, list(curves))
+
+
+def plot_error_by_yaw(rates: Sequence[Rate], edges: ArrayLike, *, axes: Axes | None = None) -> Axes:
+    """The result of `metrics.error_by_bin` for yaw in degrees, with its intervals and counts."""
+    axes, edges = axes or new_axes("Yaw, degrees", "Rank-1 error"), np.asarray(edges)
+    for rate, low, high in zip(rates, edges[:-1], edges[1:], strict=True):
+        if rate.trials:
+            middle, (bottom, top) = (low + high) / 2, rate.interval or (rate.value, rate.value)
+            axes.bar(middle, rate.value, 0.9 * (high - low), color="C0")
+            axes.vlines(middle, bottom, top, color="0.2")
+            count = f"{rate.errors}/{rate.trials}"
+            axes.annotate(
+                count,
+                (middle, top),
+                (0, 3),
+                textcoords="offset points",
+                ha="center",
+                fontsize="small",
+            )
+    axes.set(xticks=edges, xlim=edges[[0, -1]], ylim=(0, max(0.05, 1.08 * axes.get_ylim()[1])))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return axes
