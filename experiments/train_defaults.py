@@ -11,11 +11,15 @@ import numpy as np
 import facepose_jax as fp
 from experiments import data, protocols
 from experiments.training.london_fit import ict_model
+from experiments.training.photos import graph_shape
 from experiments.training.population import describer_from, kinds_from
 from experiments.training.rounds import final_graph
-from experiments.training.sittings import Sitting, sittings
-from facepose_jax.core.trees import stack, take
+from experiments.training.sittings import sittings
+from facepose_jax.core.trees import take
+from facepose_jax.features import Describer
+from facepose_jax.gallery import Adapted
 from facepose_jax.pipeline.files import WEIGHTS
+from facepose_jax.pipeline.impostors import Impostors, coverage, fit_impostors
 
 HEAD_MODES = 20
 
@@ -25,23 +29,41 @@ def halved(tree: object) -> object:
     return jax.tree.map(lambda x: x.astype("f2") if x.dtype == "f4" and x.size > 4096 else x, tree)
 
 
-def recognizer_from(people: dict[str, Sitting], impostors: tuple[float, float]) -> fp.Recognizer:
-    graph = jax.device_put(final_graph())
-    describer = describer_from(graph.shape, people)
-    return fp.Recognizer(graph, describer, *kinds_from(graph.shape, describer, people), impostors)
+@data.cached
+def fitted_parts(without: str) -> tuple[Describer, Adapted, Adapted]:
+    """The describer and the two kinds of model, from every source but one."""
+    people, shape = {name: s for name, s in sittings().items() if name != without}, graph_shape()
+    describer = describer_from(shape, people)
+    return describer, *kinds_from(shape, describer, people)
 
 
-def impostor_scores(recognizer: fp.Recognizer) -> tuple[float, float]:
-    """The mean and spread of scores with the wrong person in P1's development twin."""
-    enrolled, probes = protocols.p1_photos("train")
-    results = fp.examine([photo.path for photo in enrolled + probes], recognizer=recognizer)
-    faces = stack(result.face for result in results)
-    names = data.people("pointing04", "train")
-    views = take(faces, np.arange(len(enrolled)).reshape(len(names), -1))
-    people = fp.gallery.enroll(recognizer.piecewise, views)
-    scores = np.asarray(fp.gallery.score(people, take(faces, slice(len(enrolled), None))))
-    impostors = scores[np.array([photo.person for photo in probes])[:, None] != names]
-    return round(float(impostors.mean()), 3), round(float(impostors.std()), 3)
+def _impostors(
+    kind: Adapted, galleries: list[fp.Face], probes: fp.Face, truth: np.ndarray
+) -> Impostors:
+    wrong = truth[:, None] != np.arange(len(galleries[0].angles))
+    scores = [protocols.match(kind, views, probes)[wrong] for views in galleries]
+    covered = [coverage(views.angles[None], probes.angles[:, None])[wrong] for views in galleries]
+    return fit_impostors(np.concatenate(scores), np.concatenate(covered))
+
+
+def impostors() -> Impostors:
+    """The stricter, at either end, of the development twins of P1 and of P4.
+
+    Users' cameras are new to the describer, so Pointing'04's is kept out of this one.
+    """
+    unset = Impostors((0, 1), (0, 1))
+    recognizer = jax.device_put(fp.Recognizer(final_graph(), *fitted_parts("pointing"), unset))
+    paths = [path for person in data.people("london", "train") for path in data.london(person)]
+    london = protocols.faces_in(paths, lambda result: result.face, recognizer=recognizer)
+    index = np.arange(len(paths)).reshape(-1, 10)
+    smiling, frontal = index[:, 5:].ravel(), take(london, index[:, 2:3])
+    fits = [
+        _impostors(recognizer.piecewise, *protocols.p1_faces("train", recognizer=recognizer)),
+        _impostors(recognizer.piecewise, [frontal], take(london, smiling), smiling // 10),
+    ]
+    print(*fits)
+    near, far = (max(fits, key=lambda fit, end=end: fit.threshold(50, end)) for end in (1, 0))
+    return Impostors(near.near, far.far)
 
 
 def main() -> None:
@@ -49,11 +71,8 @@ def main() -> None:
     model = replace(model, identity=model.identity[:HEAD_MODES])
     fp.save(WEIGHTS / "head_model.safetensors", replace(halved(model), mean=model.mean))
 
-    # Users' cameras are new to the describer, so the impostors come from one that is kept out.
-    elsewhere = {name: sitting for name, sitting in sittings().items() if name != "pointing"}
-    impostors = impostor_scores(recognizer_from(elsewhere, (0.0, 1.0)))
-    print(f"Impostors' mean and spread: {impostors}")
-    fp.save(WEIGHTS / "recognizer.safetensors", halved(recognizer_from(sittings(), impostors)))
+    recognizer = fp.Recognizer(final_graph(), *fitted_parts("nothing"), impostors())
+    fp.save(WEIGHTS / "recognizer.safetensors", halved(recognizer))
     for path in WEIGHTS.glob("*.safetensors"):
         path.chmod(0o644)
 

@@ -39,11 +39,23 @@ def test_unseen_views_rank_their_person_first(here, model):
     assert facepose("enroll", "gallery", "people", "--model", model).exit_code == 0
     assert load("gallery", Roster).model == model
     answers = lines("identify", "gallery", "probes", "--top", 2)
-    threshold = load("gallery", Roster).recognizer.threshold(len(NAMES))
     for answer, name in zip(answers, NAMES, strict=True):
         first, second = answer["candidates"]
         assert first["name"] == name and first["score"] > second["score"] + 0.1
-        assert answer["match"] == (name if first["score"] >= threshold else None)
+        assert answer["match"] == name
+
+
+def test_one_frontal_photo_is_enough_for_other_poses(tmp_path, save_photo):
+    probes = []
+    for person in range(6):
+        save_photo(tmp_path / "people" / str(person) / "a.jpg", person, (0, 0, 0))
+        probes += [
+            save_photo(tmp_path / f"{person}{y}.jpg", person, (y, 5, 0), seed=1) for y in (-45, 70)
+        ]
+    facepose("enroll", tmp_path / "gallery", tmp_path / "people")
+    answers = lines("identify", tmp_path / "gallery", *probes)
+    assert [a["candidates"][0]["name"] for a in answers] == [path.name[0] for path in probes]
+    assert sum(a["match"] is not None for a in answers) >= 8
 
 
 def test_a_stranger_has_candidates_but_no_match(here, save_photo):

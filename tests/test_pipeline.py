@@ -9,6 +9,7 @@ from PIL import Image
 import facepose_jax as fp
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.features import upright_angles, upright_landmarks
+from facepose_jax.pipeline.impostors import coverage, fit_impostors
 
 
 def test_the_shell_agrees_with_the_core(shoot):
@@ -117,7 +118,36 @@ def test_real_development_photos_are_recognised_across_pose(data, tmp_path):
 
 
 @pytest.mark.parametrize("people", [1, 30, 1000])
-def test_the_threshold_lets_one_in_a_hundred_gaussian_strangers_pass(rng, people):
-    recognizer = fp.default_recognizer()
-    best = rng.normal(*recognizer.impostors, (10_000, people)).max(axis=1)
-    assert 0.007 < np.mean(best >= recognizer.threshold(people)) < 0.013
+@pytest.mark.parametrize("yaw", [-0.3, 0.9, 1.6])
+def test_the_fitted_threshold_lets_one_in_a_hundred_gaussian_strangers_pass(rng, people, yaw):
+    def scores(covered, size):
+        return rng.normal(0.02 + 0.2 * covered, 0.04 + 0.03 * covered, size)
+
+    covered = rng.random(500_000)
+    impostors = fit_impostors(scores(covered, len(covered)), covered)
+    covered = coverage([[0.3, 0], [0, 0.5]], [yaw, 0])
+    assert covered == pytest.approx(np.exp(-0.5 * (np.degrees(abs(yaw) - 0.3) / 22) ** 2))
+    best = scores(covered, (10_000, people)).max(axis=1)
+    assert 0.007 < np.mean(best >= impostors.threshold(people, covered)) < 0.013
+
+
+def test_the_mirrors_give_the_features_of_the_mirrored_photo(shoot):
+    recognizer, image = fp.default_recognizer(), to_gray(shoot(1, (35, 10, 5))[0])
+    graph, describer = recognizer.graph, recognizer.describer
+
+    @jax.jit
+    def both(image):
+        measured = fp.features.measure(describer.bank, image, fp.locate(graph, image))
+        return measured, fp.features.distil(describer, measured)
+
+    mirrors = (
+        fp.features.measure_mirror(graph.shape, describer.bank),
+        recognizer.linear.prior.mirror,
+    )
+    for mirror, plain, mirrored in zip(mirrors, both(image), both(image[:, ::-1]), strict=True):
+        expected, seen = mirror(plain), mirrored.weights > 0.5
+        np.testing.assert_allclose(expected.angles, mirrored.angles, atol=0.02)
+        assert (
+            np.corrcoef(expected.features[seen].ravel(), mirrored.features[seen].ravel())[0, 1]
+            > 0.98
+        )

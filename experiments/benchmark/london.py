@@ -52,9 +52,11 @@ def p4_rows(split: str, folder: Path, peers: bool) -> list[Row]:
     rows = []
     for view, indices in _SMILING.items():
         paths = [data.london(name)[index] for name in names for index in indices]
-        scores, matches, _ = identify(gallery, paths, names)
+        answers = identify(gallery, paths, names)
         peer = f"dlib {rank1_error(_dlib_scores(frontal, paths), truth)}" if peers else ""
         target = "<= 5%" if view == "three-quarter" else ""
-        rows.append(Row(f"P4 {view} rank-1 error", target, rank1_error(scores, truth), peer))
-        rows += decisions(f"P4 {view}", scores, truth, matches, names)
+        rows.append(
+            Row(f"P4 {view} rank-1 error", target, rank1_error(answers.scores, truth), peer)
+        )
+        rows.append(decisions(f"P4 {view}", answers, names[truth]))
     return rows

@@ -16,6 +16,7 @@ from PIL import Image
 import facepose_jax as fp
 from experiments import data, protocols
 from experiments.benchmark import Row
+from facepose_jax.core.rotations import pose_to_view
 
 
 class Run(NamedTuple):
@@ -43,24 +44,35 @@ def _frr(scores: np.ndarray, truth: np.ndarray) -> str:
     return f"{fp.metrics.frr_at_far(scores, truth, 0.01).frr.value:.1%}"
 
 
-def decisions(
-    protocol: str, scores: np.ndarray, truth: np.ndarray, matches: list, names: np.ndarray
-) -> list[Row]:
-    """How `match` fares, and how often a probe would get a name if its person were not enrolled."""
-    right, unknown = np.mean(np.array(matches) == names[truth]), np.mean([not m for m in matches])
-    others = np.where(truth[:, None] == np.arange(len(names)), -np.inf, scores)
-    named = np.mean(others.max(axis=1) >= fp.default_recognizer().threshold(len(names) - 1))
-    figures = f"{right:.1%}, {unknown:.1%}, {named:.1%}"
-    return [Row(f"{protocol} `match` right, unknown; strangers named", "", figures)]
+class Answers(NamedTuple):
+    """What `facepose identify` said, with the scores as (probes, people)."""
+
+    scores: np.ndarray
+    lines: list[dict]
+    roster: fp.Roster
+    seconds: float
 
 
-def identify(gallery: Path, paths: list[Path], names: np.ndarray) -> tuple[np.ndarray, list, Run]:
-    """Scores (probes, people) and matches."""
+def identify(gallery: Path, paths: list[Path], names: np.ndarray) -> Answers:
     run = facepose("identify", gallery, *paths, "--json", "--top", len(names))
     lines = [json.loads(line) for line in run.output.splitlines()]
     ranked = [{c["name"]: c["score"] for c in line["candidates"]} for line in lines]
     scores = np.array([[row.get(name, -np.inf) for name in names] for row in ranked])
-    return scores, [line["match"] for line in lines], run
+    return Answers(scores, lines, fp.load(gallery, fp.Roster), run.seconds)
+
+
+def decisions(protocol: str, answers: Answers, truth: np.ndarray) -> Row:
+    """How `match` fares, and how often the best wrong person would pass for a stranger's probe."""
+    roster, outcomes = answers.roster, []
+    for line, name in zip(answers.lines, truth, strict=True):
+        rival = next((c for c in line["candidates"] if c["name"] != name), None)
+        passes = False
+        if rival is not None:
+            view = pose_to_view(np.radians([line["yaw"], line["pitch"], line["roll"]]))
+            passes = rival["score"] >= roster.threshold(roster.names.index(rival["name"]), view[:2])
+        outcomes.append([line["match"] == name, line["match"] is None, passes])
+    figures = "{:.1%}, {:.1%}; {:.1%}".format(*np.mean(outcomes, axis=0))
+    return Row(f"{protocol} `match` right, unknown; strangers named", "", figures)
 
 
 def _dlib(enrolled: list, probes: list, small: list, truth: np.ndarray) -> list[str]:
@@ -98,8 +110,8 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
         probe.save(path, compress_level=1)
 
     enrolment = facepose("enroll", gallery, folder)
-    scores, matches, identification = identify(gallery, paths, names)
-    small_scores, _, _ = identify(gallery, small_paths, names)
+    answers = identify(gallery, paths, names)
+    scores, small_scores = answers.scores, identify(gallery, small_paths, names).scores
     dlib = _dlib(enrolled, probes, small, truth) if peers else [""] * 3
     rows = [
         Row("P1 rank-1 error", "<= 1%", rank1_error(scores, truth), dlib[0]),
@@ -115,10 +127,10 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
             rank1_error(small_scores, truth),
             dlib[2],
         ),
-        *decisions("P1", scores, truth, matches, names),
+        decisions("P1", answers, names[truth]),
         Row("Memory, enrolling P1", "<= 2 GB", f"{enrolment.peak_bytes / 1e9:.2f} GB"),
         Row(f"`facepose enroll`, {len(enrolled)} JPEG files", "", f"{enrolment.seconds:.1f} s"),
-        Row(f"`facepose identify`, {len(paths)} JPEG files", "", f"{identification.seconds:.1f} s"),
+        Row(f"`facepose identify`, {len(paths)} JPEG files", "", f"{answers.seconds:.1f} s"),
         Row(
             "`facepose identify`, one file",
             "",
@@ -132,14 +144,16 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
     ):
         protocols.link_folder(photos, few := gallery.with_name(name))
         facepose("enroll", few.with_suffix(".facepose"), few)
-        scores, matches, _ = identify(few.with_suffix(".facepose"), paths, names)
-        rows.append(Row(f"P1 rank-1 error, {name} a person", target, rank1_error(scores, truth)))
-        rows += decisions(f"P1, {name}:", scores, truth, matches, names)
+        answers = identify(few.with_suffix(".facepose"), paths, names)
+        rows.append(
+            Row(f"P1 rank-1 error, {name} a person", target, rank1_error(answers.scores, truth))
+        )
+        rows.append(decisions(f"P1, {name}:", answers, names[truth]))
     for model in ("linear", "templates"):
         other = gallery.with_name(model)
         other.write_bytes(gallery.read_bytes())
         facepose("enroll", other, folder, "--model", model)
-        scores, _, _ = identify(other, paths, names)
+        scores = identify(other, paths, names).scores
         figures = f"{rank1_error(scores, truth)} and {_frr(scores, truth)}"
         rows.append(Row(f"P1 rank-1 error and FRR, `--model {model}`", "", figures))
     return rows
@@ -153,9 +167,9 @@ def orl_rows(folder: Path) -> list[Row]:
         shutil.copy(data.root() / "orl" / name / f"{image}.pgm", folder / name)
     facepose("enroll", gallery := folder.with_suffix(".facepose"), folder)
     paths = [data.root() / "orl" / name / f"{i}.pgm" for name, i in product(names, range(6, 11))]
-    scores, matches, _ = identify(gallery, paths, names)
+    answers = identify(gallery, paths, names)
     truth = np.repeat(np.arange(len(names)), 5)
     return [
-        Row("ORL rank-1 error", "", rank1_error(scores, truth)),
-        *decisions("ORL", scores, truth, matches, names),
+        Row("ORL rank-1 error", "", rank1_error(answers.scores, truth)),
+        decisions("ORL", answers, names[truth]),
     ]

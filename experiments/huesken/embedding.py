@@ -18,9 +18,10 @@ from facepose_jax.features.upright import upright_angles, upright_frame
 from facepose_jax.gallery import Adapted, Implicit, Templates
 from facepose_jax.plots.curves import plot_det
 
-# dlib's chip is 150 pixels a side. A frontal face in it is 122 wide, with the eyes at row 46.
-_CHIP, _FACE_PIXELS = 150, 122
-_MIDDLE = np.array([[0, -0.07, 0.2]])
+# dlib's chip is 150 pixels a side. Its network, which knows few profiles, does best on them with
+# the face closer than dlib's own 122 pixels and the chip centred just behind the nose.
+_CHIP, _FACE_PIXELS = 150, 145
+_MIDDLE = np.array([[0, -0.05, 0.36]])
 
 
 def chip(photo: Image.Image, location: fp.Location) -> np.ndarray:

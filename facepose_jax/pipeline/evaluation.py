@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from facepose_jax.gallery import score
 from facepose_jax.io.folders import people_in
@@ -30,7 +30,7 @@ class Evaluation(NamedTuple):
         scores: with each enrolled person; -inf for a probe without a face, or unreadable.
         truth: the index in `names` of each probe's person.
         names: the enrolled people, then the folder's strangers.
-        threshold: the score from which `identify` gives a name.
+        named: whether `identify` gives each probe the name of its best person.
         enrolled_files: left out, since the roster holds these very files.
         loose: left out, since they lie in no person's folder.
     """
@@ -39,7 +39,7 @@ class Evaluation(NamedTuple):
     scores: Float[np.ndarray, "probes people"]
     truth: Int[np.ndarray, " probes"]
     names: tuple[str, ...]
-    threshold: float
+    named: Bool[np.ndarray, " probes"]
     enrolled_files: list[Path]
     loose: list[Path]
 
@@ -76,12 +76,16 @@ def evaluate_folder(
         truth += [index.setdefault(name_of[path], len(index))] * len(results)
     rows = iter(in_batches(compare, [(r.face,) for r in probes if r.face is not None], BATCH))
     scores = np.stack([nobody if probe.face is None else next(rows) for probe in probes])
+    named = [
+        probe.face is not None and row.max() >= roster.threshold(row.argmax(), probe.face.angles)
+        for probe, row in zip(probes, scores, strict=True)
+    ]
     return Evaluation(
         [replace(probe, face=None) for probe in probes],
         scores,
         np.array(truth),
         tuple(index),
-        roster.recognizer.threshold(len(roster.names)),
+        np.array(named),
         enrolled,
         loose,
     )

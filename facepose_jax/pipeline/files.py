@@ -29,6 +29,7 @@ from facepose_jax.implicit import (
     Prior,
 )
 from facepose_jax.io import store
+from facepose_jax.pipeline.impostors import Impostors
 from facepose_jax.pipeline.recognizer import Recognizer, Roster, Views
 from facepose_jax.synthetic import HeadModel
 
@@ -49,6 +50,7 @@ _TYPES = {
     "head_model": HeadModel,
     "implicit_kind": Implicit,
     "implicit_model": ImplicitModel,
+    "impostors": Impostors,
     "linear_basis": LinearBasis,
     "mirror": Mirror,
     "piecewise_basis": PiecewiseBasis,

@@ -36,7 +36,8 @@ def identify(
             if result.face is None:
                 yield result
                 continue
-            places = zip(*(x.tolist() for x in next(ranked)), strict=True)
+            people, scores = (x.tolist() for x in next(ranked))
+            places = zip(people, scores, strict=True)
             best = tuple(Candidate(roster.names[i], score) for i, score in places if i >= 0)
-            known = bool(best) and best[0].score >= roster.recognizer.threshold(len(roster.names))
+            known = bool(best) and scores[0] >= roster.threshold(people[0], result.face.angles)
             yield replace(result, match=best[0].name if known else None, candidates=best)

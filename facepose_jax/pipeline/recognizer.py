@@ -1,20 +1,19 @@
 """Everything trained that a photo passes through, and the named gallery that keeps it."""
 
-from statistics import NormalDist
 from typing import Literal
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Int32, UInt8
+from jaxtyping import Array, ArrayLike, Float, Int32, UInt8
 
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
 from facepose_jax.gallery import Gallery, Kind, Templates
 from facepose_jax.graph import FaceGraph
+from facepose_jax.pipeline.impostors import Impostors, coverage
 
 ModelName = Literal["linear", "piecewise", "templates"]
 DEFAULT_MODEL: ModelName = "piecewise"
-_STRANGERS_NAMED = 0.01
 
 
 class Recognizer(eqx.Module):
@@ -23,18 +22,14 @@ class Recognizer(eqx.Module):
     Attributes:
         linear: as shipped, `Adapted` from a prior on a linear basis.
         piecewise: likewise, on five pieces along azimuth.
-        impostors: the mean and standard deviation of a face's score with somebody else's model.
+        impostors: how those models score with the wrong person.
     """
 
     graph: FaceGraph
     describer: Describer
     linear: Kind
     piecewise: Kind
-    impostors: tuple[float, float] = eqx.field(static=True)
-
-    def threshold(self, people: int) -> float:
-        """The score that 1% of strangers reach with any of `people`, if scores are Gaussian."""
-        return NormalDist(*self.impostors).inv_cdf(1 - _STRANGERS_NAMED / people)
+    impostors: Impostors
 
     def kind(self, model: ModelName) -> Kind:
         """The kind of person model that goes by this name."""
@@ -74,3 +69,8 @@ class Roster(eqx.Module):
         """How many views each person was enrolled from."""
         counts = np.bincount(self.views.owner, minlength=len(self.names))
         return dict(zip(self.names, counts.tolist(), strict=True))
+
+    def threshold(self, person: int, angles: Float[ArrayLike, "2"]) -> float:
+        """The score from which a face at these `angles` is given this person's name."""
+        own = np.asarray(self.views.faces.angles)[np.asarray(self.views.owner) == person]
+        return self.recognizer.impostors.threshold(len(self.names), float(coverage(own, angles)))

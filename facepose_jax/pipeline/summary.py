@@ -69,7 +69,7 @@ def _worst(done: Evaluation, wrong: np.ndarray, yaws: np.ndarray) -> list[dict[s
 def summarise(done: Evaluation) -> dict[str, Any]:
     """Every figure of the report; docs/evaluation.md lists the keys."""
     scores, truth, people = done.scores, done.truth, done.scores.shape[1]
-    place, named = metrics.ranks(scores, truth), scores.max(axis=1) >= done.threshold
+    place, named = metrics.ranks(scores, truth), done.named
     stranger, seen = truth >= people, np.isfinite(scores).any(axis=1)
     yaws = np.degrees(
         [np.nan if p.location is None else float(p.location.pose[0]) for p in done.probes]
@@ -98,7 +98,6 @@ def summarise(done: Evaluation) -> dict[str, Any]:
         "error_by_yaw": {"edges": _YAW_EDGES.tolist(), "bins": list(map(_rate, by_yaw))},
         "verification": _verification(scores, truth),
         "match": {
-            "threshold": done.threshold,
             "no_name": among(~stranger, ~named),
             "wrong_name": among(~stranger, named & (place > 1)),
             "stranger_named": among(stranger & seen, named),
