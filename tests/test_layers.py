@@ -11,6 +11,8 @@ LAYERS = [
     "implicit",
     "graph",
     "features",
+    "hmm",
+    "profile",
     "gallery",
     "metrics",
     "synthetic",

@@ -90,8 +90,8 @@ def test_no_errors_or_one_person_give_no_interval():
 
 def test_errors_by_bin():
     scores, truth = np.eye(2)[[0, 0, 1, 1]], np.zeros(4, int)
-    rates = metrics.error_by_bin(scores, truth, [0, 29, 15, np.nan], [0, 15, 30, 45])
-    assert [rate[:2] for rate in rates] == [(0, 1), (1, 2), (0, 0)]
+    rates = metrics.error_by_bin(scores, truth, [0, 45, 30, np.nan], [0, 15, 30, 45])
+    assert [rate[:2] for rate in rates] == [(0, 1), (0, 0), (1, 2)]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,8 @@ from facepose_jax.pipeline.recognizer import DEFAULT_MODEL
 from facepose_jax.plots.curves import plot_det
 
 _RANKS, _FARS = (1, 5, 10), (0.01, 0.001, 0.0001)
+# A blend has most of one person's texture, so the two are near twins among all 63.
+_GROUPS = {"the people alone": slice(0, REAL_HEADS), "the blends alone": slice(REAL_HEADS, None)}
 Trials = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
@@ -56,7 +58,16 @@ def _p1(split: str, features: str) -> Trials:
     }
 
 
-def _table(title: str, trials: Trials, groups: bool) -> str:
+def _among(trials: Trials, heads: slice) -> Trials:
+    """The trials as if only these heads were enrolled and probed."""
+    kept = {}
+    for name, (scores, truth) in trials.items():
+        own = np.isin(truth, np.arange(scores.shape[1])[heads])
+        kept[name] = scores[own, heads], truth[own] - heads.start
+    return kept
+
+
+def _table(title: str, trials: Trials) -> str:
     rows, baseline = [], None
     for name, (scores, truth) in trials.items():
         points = [metrics.frr_at_far(scores, truth, far) for far in _FARS]
@@ -69,11 +80,8 @@ def _table(title: str, trials: Trials, groups: bool) -> str:
             else counted(rate) + (f" **{rate.errors / base.errors:.1%}**" if base.errors else "")
             for rate, base in zip(rates, baseline, strict=True)
         ]
-        wrong = metrics.ranks(scores, truth) > 1
-        apart = f"{wrong[truth < REAL_HEADS].sum()} + {wrong[truth >= REAL_HEADS].sum()}"
-        rows.append([name, *cells, *[apart] * groups])
+        rows.append([name, *cells])
     heads = [f"Rank {rank}" for rank in _RANKS] + [f"FRR at {100 * far:g}%" for far in _FARS]
-    heads += ["Rank 1, people + blends"] * groups
     return table(f"{title}: {len(truth)} probes", ["Gallery", *heads], rows)
 
 
@@ -86,7 +94,11 @@ def run(split: str) -> Findings:
     figure, axes = panels(list(results), "False accepts", "False rejects")
     for trials, one in zip(results.values(), axes, strict=True):
         plot_det({name: metrics.error_curve(*both) for name, both in trials.items()}, axes=one)
-    tables = [
-        _table(title, trials, not title.startswith("P1")) for title, trials in results.items()
-    ]
+    tables = []
+    for title, trials in results.items():
+        tables.append(_table(title, trials))
+        if split == "test" and not title.startswith("P1"):
+            tables += [
+                _table(f"{title}, {name}", _among(trials, own)) for name, own in _GROUPS.items()
+            ]
     return Findings(tables, figure)

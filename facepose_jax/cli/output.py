@@ -88,7 +88,8 @@ def headline(summary: dict[str, Any]) -> str:
         spread = ", 95% interval {:.1%} to {:.1%}".format(*i) if (i := rate["interval"]) else ""
         return "{rate:.1%} ({errors} of {trials}{spread})".format(**rate, spread=spread)
 
-    lines = [f"Rank-{rate['rank']} error: {counted(rate)}" for rate in summary["rank_errors"]]
+    lines = ["Probes: {probes}, of which {no_face} without a face".format(**summary)]
+    lines += [f"Rank-{rate['rank']} error: {counted(rate)}" for rate in summary["rank_errors"]]
     if verification := summary["verification"]:
         for point in verification["frr_at_far"]:
             unresolved = f"not resolved by {point['impostors']} impostor pairs"

@@ -39,18 +39,24 @@ def ridge_solver(
     return jnp.matmul((bottom / root[None]).T, top, precision=EXACT)
 
 
-def solve_positive(matrix: Float[Array, "n n"], right: Float[Array, "n k"]) -> Float[Array, "n k"]:
-    """Solve a well-conditioned, symmetric and positive definite system."""
+def invert_positive(matrix: Float[Array, "n n"]) -> tuple[Float[Array, "n n"], Float[Array, ""]]:
+    """The inverse and log determinant of a well-conditioned, positive definite matrix."""
     order = jnp.arange(len(matrix))
 
-    def sweep(a: Array, index: Array) -> tuple[Array, None]:
+    def sweep(a: Array, index: Array) -> tuple[Array, Array]:
         here, pivot = order == index, a[index, index]
         row = jnp.where(here, -1, a[index])
         rest = jnp.where(here[:, None] | here[None], 0, a)
-        return rest - jnp.outer(row, row / pivot), None
+        return rest - jnp.outer(row, row / pivot), pivot
 
     # Sweeping every index leaves minus the inverse.
-    inverse = -jax.lax.scan(sweep, jax.lax.stop_gradient(matrix), order)[0]
+    swept, pivots = jax.lax.scan(sweep, (matrix + matrix.T) / 2, order)
+    return -swept, jnp.log(pivots).sum()
+
+
+def solve_positive(matrix: Float[Array, "n n"], right: Float[Array, "n k"]) -> Float[Array, "n k"]:
+    """Solve with such a matrix. The gradient is one more solve, which spares the sweeps."""
+    inverse, _ = invert_positive(jax.lax.stop_gradient(matrix))
     return jax.lax.custom_linear_solve(
         lambda x: jnp.matmul(matrix, x, precision=EXACT),
         right,

@@ -46,6 +46,8 @@ class Prior(eqx.Module):
 
 def deviation(prior: Prior, views: Face) -> ImplicitModel:
     """The posterior mean of how one person differs from the population, given their views."""
+    if views.features.ndim != 3:
+        raise ValueError(f"expected features (views, nodes, features), got {views.features.shape}")
     own = jax.vmap(prior.centre)(without_padding(views))
     sides = [own] if prior.mirror is None else [own, prior.mirror(own)]
     seen = jax.tree.map(lambda *x: jnp.stack(x), *sides)

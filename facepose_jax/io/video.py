@@ -38,6 +38,8 @@ def _video_stream(path: str | PathLike[str]) -> Iterator[Any]:
     av = _av()
     options = {"format_whitelist": _CONTAINERS, "max_pixels": str(MOST_PIXELS)}
     try:
+        if not Path(path).stat().st_size:
+            raise UnreadablePhotoError("the file is empty")
         # Given a name rather than a file, FFmpeg would take "a:b.mp4" for a URL.
         with (
             Path(path).open("rb") as file,
@@ -84,9 +86,9 @@ def read_frames(
 
 
 def frame_rate(path: str | PathLike[str]) -> Fraction:
-    """A video's frames a second."""
+    """A video's mean number of frames a second."""
     with _video_stream(path) as stream:
-        return (stream.guessed_rate or Fraction(25)).limit_denominator(1001)
+        return (stream.average_rate or stream.guessed_rate or Fraction(25)).limit_denominator(1001)
 
 
 @contextmanager

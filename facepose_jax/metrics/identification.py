@@ -38,7 +38,9 @@ def rank_error(scores: Scores, truth: Truth, *, rank: int = 1) -> Rate:
 def error_by_bin(
     scores: Scores, truth: Truth, values: Float[ArrayLike, " probes"], edges: ArrayLike
 ) -> list[Rate]:
-    """The rank-1 error of the probes whose value, such as yaw, is from each edge up to the next."""
+    """The rank-1 error in each bin of a value such as yaw. Bins are those of `np.histogram`."""
     scores, truth, values = map(np.asarray, (scores, truth, values))
-    bins = ((low <= values) & (values < high) for low, high in pairwise(np.asarray(edges)))
+    edges = np.array(edges, float)
+    edges[-1] = np.nextafter(edges[-1], np.inf)
+    bins = ((low <= values) & (values < high) for low, high in pairwise(edges))
     return [rank_error(scores[inside], truth[inside]) for inside in bins]

@@ -50,6 +50,10 @@ def _worst(done: Evaluation, wrong: np.ndarray, yaws: np.ndarray) -> list[dict[s
     others = np.where(genuine, -np.inf, done.scores)
     own, rival = np.where(genuine, done.scores, -np.inf).max(axis=1), others.max(axis=1)
     order = np.argsort(-rival, kind="stable")
+    # A video's frames would crowd out everything else, so each file shows its worst alone.
+    per_file: dict[str, int] = {}
+    for i in order[wrong[order]].tolist():
+        per_file.setdefault(str(done.probes[i].photo), i)
     return [
         {
             "probe": i,
@@ -62,7 +66,7 @@ def _worst(done: Evaluation, wrong: np.ndarray, yaws: np.ndarray) -> list[dict[s
             "rival": done.names[others[i].argmax()] if np.isfinite(rival[i]) else None,
             "rival_score": _score(rival[i]),
         }
-        for i in order[wrong[order]][:_WORST].tolist()
+        for i in list(per_file.values())[:_WORST]
     ]
 
 
