@@ -1,4 +1,4 @@
-"""Rebuilds everything in facepose_jax/weights from the training people.
+"""Rebuilds the shipped head model and recognizer from the training people.
 
 Usage: python -m experiments.train_defaults
 """
@@ -17,7 +17,7 @@ from experiments.training.rounds import final_graph
 from experiments.training.sittings import sittings
 from facepose_jax.core.trees import take
 from facepose_jax.features import Describer
-from facepose_jax.gallery import Adapted
+from facepose_jax.gallery import Kind
 from facepose_jax.pipeline.files import WEIGHTS
 from facepose_jax.pipeline.impostors import Impostors, coverage, fit_impostors
 
@@ -29,16 +29,21 @@ def halved(tree: object) -> object:
     return jax.tree.map(lambda x: x.astype("f2") if x.dtype == "f4" and x.size > 4096 else x, tree)
 
 
+def ship(name: str, value: object) -> None:
+    fp.save(path := WEIGHTS / f"{name}.safetensors", value)
+    path.chmod(0o644)
+
+
 @data.cached
-def fitted_parts(without: str) -> tuple[Describer, Adapted, Adapted]:
-    """The describer and the two kinds of model, from every source but one."""
+def fitted_parts(without: str) -> tuple[Describer, dict[str, Kind]]:
+    """The describer and the kinds of model, from every source but one."""
     people, shape = {name: s for name, s in sittings().items() if name != without}, graph_shape()
     describer = describer_from(shape, people)
-    return describer, *kinds_from(shape, describer, people)
+    return describer, kinds_from(shape, describer, people)
 
 
-def _impostors(
-    kind: Adapted, galleries: list[fp.Face], probes: fp.Face, truth: np.ndarray
+def impostors_of(
+    kind: Kind, galleries: list[fp.Face], probes: fp.Face, truth: np.ndarray
 ) -> Impostors:
     wrong = truth[:, None] != np.arange(len(galleries[0].angles))
     scores = [protocols.match(kind, views, probes)[wrong] for views in galleries]
@@ -53,13 +58,14 @@ def impostors() -> Impostors:
     """
     unset = Impostors((0, 1), (0, 1))
     recognizer = jax.device_put(fp.Recognizer(final_graph(), *fitted_parts("pointing"), unset))
+    kind = recognizer.kind("piecewise")
     paths = [path for person in data.people("london", "train") for path in data.london(person)]
     london = protocols.faces_in(paths, lambda result: result.face, recognizer=recognizer)
     index = np.arange(len(paths)).reshape(-1, 10)
     smiling, frontal = index[:, 5:].ravel(), take(london, index[:, 2:3])
     fits = [
-        _impostors(recognizer.piecewise, *protocols.p1_faces("train", recognizer=recognizer)),
-        _impostors(recognizer.piecewise, [frontal], take(london, smiling), smiling // 10),
+        impostors_of(kind, *protocols.p1_faces("train", recognizer=recognizer)),
+        impostors_of(kind, [frontal], take(london, smiling), smiling // 10),
     ]
     print(*fits)
     near, far = (max(fits, key=lambda fit, end=end: fit.threshold(50, end)) for end in (1, 0))
@@ -69,12 +75,8 @@ def impostors() -> Impostors:
 def main() -> None:
     model = ict_model()
     model = replace(model, identity=model.identity[:HEAD_MODES])
-    fp.save(WEIGHTS / "head_model.safetensors", replace(halved(model), mean=model.mean))
-
-    recognizer = fp.Recognizer(final_graph(), *fitted_parts("nothing"), impostors())
-    fp.save(WEIGHTS / "recognizer.safetensors", halved(recognizer))
-    for path in WEIGHTS.glob("*.safetensors"):
-        path.chmod(0o644)
+    ship("head_model", replace(halved(model), mean=model.mean))
+    ship("recognizer", halved(fp.Recognizer(final_graph(), *fitted_parts("nothing"), impostors())))
 
 
 if __name__ == "__main__":

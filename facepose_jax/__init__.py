@@ -1,10 +1,10 @@
 """Face recognition across head pose, from frontal to full profile, in JAX.
 
 The names here cover the way from a photo to a name. The subpackages `gabor`, `implicit`, `graph`,
-`features`, `gallery`, `metrics` and `synthetic` hold the parts.
+`features`, `hmm`, `profile`, `gallery`, `metrics` and `synthetic` hold the parts.
 """
 
-from facepose_jax import features, gabor, gallery, graph, implicit, metrics, synthetic
+from facepose_jax import features, gabor, gallery, graph, hmm, implicit, metrics, profile, synthetic
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
 from facepose_jax.features import describe
@@ -29,6 +29,7 @@ from facepose_jax.pipeline.recognizer import Recognizer, Roster
 from facepose_jax.pipeline.report import write_report
 from facepose_jax.pipeline.results import Result
 from facepose_jax.pipeline.roster_updates import remove_people
+from facepose_jax.pipeline.synthesis import synthesize
 
 __all__ = [
     "Enrolment",
@@ -56,6 +57,7 @@ __all__ = [
     "gabor",
     "gallery",
     "graph",
+    "hmm",
     "identify",
     "implicit",
     "load",
@@ -63,9 +65,11 @@ __all__ = [
     "locate_faces",
     "locate_in_box",
     "metrics",
+    "profile",
     "read_image",
     "remove_people",
     "save",
+    "synthesize",
     "synthetic",
     "track",
     "write_report",

@@ -79,7 +79,7 @@ def test_the_way_from_a_head_to_a_score_traces_with_64_bits_enabled(dtype):
         face = fp.describe(recognizer.describer, image, fp.locate(recognizer.graph, image))
         views = jax.tree.map(lambda x: x[None, None], face)
         return boxed.landmarks, fp.gallery.score(
-            fp.gallery.enroll(recognizer.piecewise, views), face
+            fp.gallery.enroll(recognizer.kind("piecewise"), views), face
         )
 
     with jax.enable_x64():
@@ -142,7 +142,7 @@ def test_the_mirrors_give_the_features_of_the_mirrored_photo(shoot):
 
     mirrors = (
         fp.features.measure_mirror(graph.shape, describer.bank),
-        recognizer.linear.prior.mirror,
+        recognizer.kind("linear").prior.mirror,
     )
     for mirror, plain, mirrored in zip(mirrors, both(image), both(image[:, ::-1]), strict=True):
         expected, seen = mirror(plain), mirrored.weights > 0.5

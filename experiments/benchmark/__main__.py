@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 from experiments.benchmark import Row
+from experiments.benchmark.hmms import hmm_rows
 from experiments.benchmark.locating import london_rows, no_face_rows, p2_rows
 from experiments.benchmark.london import p3_rows, p4_rows
 from experiments.benchmark.recognition import orl_rows, recognition_rows
@@ -24,6 +25,6 @@ with tempfile.TemporaryDirectory() as folder:
     rows += p3_rows(options.split, options.peers)
     rows += p2_rows(options.split, options.peers) + london_rows(options.split, options.peers)
     rows += no_face_rows(options.split) + speed_rows(options.split, gallery, options.peers)
-    rows += tracking_rows()
+    rows += tracking_rows() + hmm_rows(options.peers)
 for row in [Row("What", "Target", "facepose_jax", "Peer"), Row(*["---"] * 4), *rows]:
     print("| " + " | ".join(row) + " |")

@@ -7,12 +7,14 @@ import numpy as np
 import facepose_jax as fp
 from experiments import data
 from experiments.benchmark import Row
-from experiments.benchmark.recognition import decisions, facepose, identify, rank1_error
+from experiments.benchmark.recognition import decisions, facepose, identify
 from experiments.peers.face_mesh import mediapipe_mesh
 from experiments.training.london_evidence import ANCHORS
+from facepose_jax.pipeline.recognizer import DEFAULT_MODEL
 
 _CORNERS = list(ANCHORS)[:6]
 _SMILING = {"three-quarter": (6, 8), "profile": (5, 9)}
+_TARGETS = {(DEFAULT_MODEL, "three-quarter"): ">= 95%", ("profile", "profile"): ">= 60% and >= 80%"}
 
 
 def p3_rows(split: str, peers: bool) -> list[Row]:
@@ -42,21 +44,35 @@ def _dlib_scores(enrolled: list[Path], probes: list[Path]) -> np.ndarray:
     return nearest_photo_scores(known, np.arange(len(known)), asked)
 
 
+def _ranks(scores: np.ndarray, truth: np.ndarray) -> str:
+    return "{:.1%} and {:.1%}".format(*fp.metrics.cmc(scores, truth)[[0, 2]])
+
+
 def p4_rows(split: str, folder: Path, peers: bool) -> list[Row]:
     names = np.array(data.people("london", split))
     frontal, truth = [data.london(name)[2] for name in names], np.repeat(np.arange(len(names)), 2)
     for name, path in zip(names, frontal, strict=True):
         (folder / name).mkdir(parents=True)
         (folder / name / path.name).symlink_to(path.resolve())
-    facepose("enroll", gallery := folder.with_suffix(".facepose"), folder)
     rows = []
-    for view, indices in _SMILING.items():
-        paths = [data.london(name)[index] for name in names for index in indices]
-        answers = identify(gallery, paths, names)
-        peer = f"dlib {rank1_error(_dlib_scores(frontal, paths), truth)}" if peers else ""
-        target = "<= 5%" if view == "three-quarter" else ""
-        rows.append(
-            Row(f"P4 {view} rank-1 error", target, rank1_error(answers.scores, truth), peer)
-        )
-        rows.append(decisions(f"P4 {view}", answers, names[truth]))
-    return rows
+    for model in (DEFAULT_MODEL, "profile"):
+        gallery = folder.with_suffix(f".{model}")
+        enrolment = facepose("enroll", gallery, folder, "--model", model)
+        for view, indices in _SMILING.items():
+            paths = [data.london(name)[index] for name in names for index in indices]
+            answers, peer = identify(gallery, paths, names), ""
+            if peers and model == DEFAULT_MODEL:
+                peer = f"dlib {_ranks(_dlib_scores(frontal, paths), truth)}"
+            what, target = f"P4 {view}, `--model {model}`:", _TARGETS.get((model, view), "")
+            rows.append(
+                Row(f"{what} rank 1 and top 3", target, _ranks(answers.scores, truth), peer)
+            )
+            rows.append(decisions(what, answers, names[truth]))
+    synthesis = facepose("synthesize", frontal[0], "--out", folder.with_suffix(".png"))
+    times = "{:.1f} s, {:.1f} s, {:.1f} s".format(
+        *(r.seconds for r in (enrolment, answers, synthesis))
+    )
+    what = (
+        f"`--model profile`: `enroll` {len(frontal)} files, `identify` {len(paths)}; `synthesize`"
+    )
+    return [*rows, Row(what, "", times)]

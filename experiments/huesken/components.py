@@ -3,9 +3,9 @@
 import jax
 import numpy as np
 
+from experiments.findings import Findings, counted, panels, table
 from experiments.huesken import systems
 from experiments.huesken.faces import FEATURES, faces
-from experiments.huesken.findings import Findings, counted, panels, table
 from experiments.huesken.sweeps import ENROLLED
 from experiments.huesken.views import similarity
 from facepose_jax import metrics

@@ -10,8 +10,8 @@ from jax import Array
 
 import facepose_jax as fp
 from experiments import data, protocols
+from experiments.findings import Findings, counted, panels, table
 from experiments.huesken.faces import each_shot, locate_shot, papers_jets
-from experiments.huesken.findings import Findings, counted, panels, table
 from experiments.huesken.sweeps import Shot, each_head, shoot, studio
 from experiments.huesken.views import similarity
 from facepose_jax import metrics

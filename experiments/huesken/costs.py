@@ -7,9 +7,9 @@ import numpy as np
 
 import facepose_jax as fp
 from experiments.benchmark.speed import milliseconds
+from experiments.findings import Findings, panels, table
 from experiments.huesken import systems
 from experiments.huesken.faces import faces
-from experiments.huesken.findings import Findings, panels, table
 from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, THREE_IMAGES
 from facepose_jax.core.trees import take
 

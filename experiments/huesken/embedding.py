@@ -9,8 +9,8 @@ from PIL import Image
 
 import facepose_jax as fp
 from experiments import data, protocols
+from experiments.findings import Findings, counted, panels, table
 from experiments.huesken.faces import version
-from experiments.huesken.findings import Findings, counted, panels, table
 from experiments.peers.dlib_faces import Dlib
 from facepose_jax import metrics
 from facepose_jax.core.trees import take

@@ -13,8 +13,8 @@ import numpy as np
 from jax import Array
 
 import facepose_jax as fp
+from experiments.findings import Findings, panels, table
 from experiments.huesken.faces import each_shot, locations
-from experiments.huesken.findings import Findings, panels, table
 from experiments.huesken.sweeps import ENROLLED, FACE_PIXELS, PIXELS, TILT, Shot, sweep, yaws
 from facepose_jax.core.maths import unit
 from facepose_jax.core.trees import take

@@ -3,9 +3,9 @@
 import numpy as np
 
 import facepose_jax as fp
+from experiments.findings import Findings, counted, panels, table
 from experiments.huesken import systems
 from experiments.huesken.faces import FEATURES, faces
-from experiments.huesken.findings import Findings, counted, panels, table
 from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, REACH
 from facepose_jax import metrics
 from facepose_jax.core.trees import take

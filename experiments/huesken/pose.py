@@ -6,8 +6,8 @@ from jax import Array
 
 import facepose_jax as fp
 from experiments import data
+from experiments.findings import Findings, panels, table
 from experiments.huesken.faces import each_shot, locate_shot
-from experiments.huesken.findings import Findings, panels, table
 from experiments.huesken.sweeps import REAL_HEADS, Shot, each_head, heads, shoot
 from experiments.training.london_fit import ict_model, project
 from facepose_jax.core.random import Dice

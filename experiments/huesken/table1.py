@@ -7,9 +7,9 @@ import numpy as np
 
 import facepose_jax as fp
 from experiments import protocols
+from experiments.findings import Findings, counted, panels, table
 from experiments.huesken import systems
 from experiments.huesken.faces import FEATURES, faces, papers_jets
-from experiments.huesken.findings import Findings, counted, panels, table
 from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, REACH, REAL_HEADS, THREE_IMAGES
 from facepose_jax import metrics
 from facepose_jax.core.trees import take

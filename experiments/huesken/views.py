@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import facepose_jax as fp
+from experiments.findings import Findings, panels, table
 from experiments.huesken import systems
 from experiments.huesken.faces import faces
-from experiments.huesken.findings import Findings, panels, table
 from experiments.huesken.sweeps import ENROLLED
 from facepose_jax import metrics
 from facepose_jax.core.maths import unit
@@ -93,8 +93,8 @@ def run(split: str) -> Findings:
         if features == "shipped":
             recognizer = fp.default_recognizer()
             kinds |= {
-                "linear, shipped prior": recognizer.linear,
-                "piecewise, shipped prior": recognizer.piecewise,
+                "linear, shipped prior": recognizer.kind("linear"),
+                "piecewise, shipped prior": recognizer.kind("piecewise"),
             }
         described = take(
             faces(split, name, features), slice(None) if split == "test" else np.s_[::2]

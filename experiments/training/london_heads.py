@@ -61,13 +61,19 @@ def london_heads(split: str) -> Head:
     return stack(heads)
 
 
-def blended_head(heads: Head, key: Array) -> Head:
-    """A random ICT shape and hair style, with a texture mostly from one of `heads`."""
+def blended_head(
+    heads: Head, key: Array, share: float | None = None, most_kept: float = 0.9
+) -> Head:
+    """A random ICT shape and hair style, with the textures of two of `heads`.
+
+    By default the `share` of the second is random and small. Up to `most_kept` of the shape is the
+    first one's.
+    """
     dice = Dice(key)
     first, second = (dice.index(len(heads.identity)) for _ in range(2))
-    share = dice.uniform() ** 2 / 2
+    share = dice.uniform() ** 2 / 2 if share is None else share
     mixed = jax.tree.map(lambda x: (1 - share) * x[first] + share * x[second], heads)
-    kept = dice.uniform(0, 0.9)
+    kept = dice.uniform(0, most_kept)
     identity = kept * heads.identity[first]
     identity += jnp.sqrt(1 - kept**2) * dice.normal(1.0, identity.size)
     return Head(identity, mixed.texture, mixed.hair_colour, dice.uniform(0, 1, 8))

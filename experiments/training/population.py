@@ -9,7 +9,7 @@ from experiments.training.sittings import Sitting, describer_bank
 from facepose_jax import Face, LinearBasis
 from facepose_jax.core.trees import concatenate, take
 from facepose_jax.features import Describer, distil, fit_describer, fit_mirror, measure_mirror
-from facepose_jax.gallery import Adapted
+from facepose_jax.gallery import Adapted, Kind, Templates
 from facepose_jax.graph import FaceShape
 from facepose_jax.implicit import learn_prior, yaw_pieces
 
@@ -59,8 +59,8 @@ def _handfuls(sittings: dict[str, Sitting], rng: np.random.Generator) -> Iterabl
 
 def kinds_from(
     shape: FaceShape, describer: Describer, sittings: dict[str, Sitting]
-) -> tuple[Adapted, Adapted]:
-    """The linear and the piecewise kind of person model."""
+) -> dict[str, Kind]:
+    """The kinds of person model by name."""
     measured = concatenate(_handfuls(sittings, np.random.default_rng(0)))
     mirror = fit_mirror(shape, describer, take(measured, np.s_[:, 0]))
     measured = concatenate([measured, measure_mirror(shape, describer.bank)(measured)])
@@ -69,4 +69,4 @@ def kinds_from(
         Adapted(learn_prior(basis, described, jax.random.key(0), mirror=mirror, steps=600))
         for basis in (LinearBasis(2), yaw_pieces(5))
     )
-    return linear, piecewise
+    return {"linear": linear, "piecewise": piecewise, "templates": Templates()}

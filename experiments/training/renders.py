@@ -15,7 +15,7 @@ from experiments.training.london_heads import blended_head, london_heads
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
-from facepose_jax.core.trees import concatenate, map_images
+from facepose_jax.core.trees import concatenate, map_images, take
 from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait, to_bytes
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.people import random_head
@@ -23,6 +23,8 @@ from facepose_jax.synthetic.rendering import render
 from facepose_jax.synthetic.scene import random_scene
 
 VIEWS = 5
+# London's training people fall into folds by their index, for cross-validation.
+FOLDS = 3
 _PEOPLE_PER_BLOCK = 100
 
 
@@ -44,13 +46,15 @@ def _portrait(
     return Portrait(to_bytes(to_gray(drawn.image)), to_bytes(drawn.matte), drawn.landmarks, pose)
 
 
-def _render_people(kind: str, people: int, seed: int, views: Callable[..., Portrait]) -> Portrait:
+def _render_people(
+    kind: str, people: int, seed: int, views: Callable[..., Portrait], among: slice = np.s_[:]
+) -> Portrait:
     """Join `views(model, head, keys)` over heads of kind "procedural" or "london"."""
     model = jax.device_put(ict_model())
     if kind == "procedural":
         source, make = model, random_head
     else:
-        source, make = jax.device_put(london_heads("train")), blended_head
+        source, make = jax.device_put(take(london_heads("train"), among)), blended_head
 
     @jax.jit
     def block(model: HeadModel, source: HeadModel | Head, indices: Array) -> Portrait:
@@ -86,3 +90,19 @@ def rendered_pairs(kind: str, people: int) -> Portrait:
         return map_images(lambda both: _portrait(model, head, *both, 2), (keys[1:], poses))
 
     return _render_people(kind, people, 100 + len(kind), views)
+
+
+@data.cached
+def rendered_mugshots(fold: int, people: int) -> Portrait:
+    """A frontal portrait of each head, then one in profile to either side, in unrelated scenes.
+
+    The heads have the textures of one fold's people, or are procedural for fold -1.
+    """
+
+    def views(model: HeadModel, head: Head, keys: Array) -> Portrait:
+        yaw = jnp.radians(jnp.where(Dice(keys[0]).chance(0.5), 84, -84))
+        poses = jnp.zeros((2, 3)).at[1, 0].set(yaw)
+        return map_images(lambda both: _portrait(model, head, *both, 2), (keys[1:3], poses))
+
+    kind = "procedural" if fold < 0 else "london"
+    return _render_people(kind, people, 201 + fold, views, np.s_[fold::FOLDS])

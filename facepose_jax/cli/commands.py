@@ -13,6 +13,7 @@ import typer
 
 from facepose_jax.cli.output import headline, mention, progress, say, show
 from facepose_jax.io.folders import expand
+from facepose_jax.io.images import write_image
 from facepose_jax.pipeline.annotate import save_drawings
 from facepose_jax.pipeline.demo import run_demo
 from facepose_jax.pipeline.enrolment import enroll_folder
@@ -23,6 +24,7 @@ from facepose_jax.pipeline.identify import identify
 from facepose_jax.pipeline.recognizer import ModelName, Roster
 from facepose_jax.pipeline.report import PAGE, write_report
 from facepose_jax.pipeline.roster_updates import remove_people
+from facepose_jax.pipeline.synthesis import Side, synthesize
 
 app = typer.Typer(
     help="Recognise faces across head pose, from frontal to full profile.",
@@ -160,6 +162,24 @@ def evaluate(
     say(f"See {report / PAGE}")
     if unreadable:
         raise typer.Exit(1)
+
+
+@app.command("synthesize")
+@_failures_reported()
+def synthesize_command(
+    image: Annotated[Path, typer.Argument(help="A frontal photo or a profile.")],
+    out: Annotated[Path, typer.Option(help="The picture to write; its suffix gives the format.")],
+    side: Annotated[
+        Side | None,
+        typer.Option(help="The edge that a synthesized profile looks to.", show_default="right"),
+    ] = None,
+) -> None:
+    """Synthesize a profile from a frontal photo, or a frontal view from a profile."""
+    if out.exists() and image.exists() and out.samefile(image):
+        raise ValueError(f"{out} is the photo itself; choose another --out")
+    done = synthesize(image, side=side)
+    write_image(out, done.image)
+    say(f"Wrote a {done.view} view to {out}")
 
 
 @app.command("list")

@@ -1,5 +1,7 @@
 """From a located face to features that tell people apart."""
 
+from collections.abc import Callable
+
 import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -29,6 +31,13 @@ class Describer(eqx.Module):
     population: ImplicitModel
     whitening: Float[Array, "nodes measures features"]
     nuisances: Float[Array, "patterns nodes features"]
+
+    def __call__(self, image: Float[Array, "height width"], location: Location) -> Face:
+        """The features of the face at `location`."""
+        return distil(self, measure(self.bank, image, location))
+
+
+Extractor = Callable[[Float[Array, "height width"], Location], Face]
 
 
 def measure(bank: GaborBank, image: Float[Array, "height width"], location: Location) -> Face:
@@ -66,6 +75,6 @@ def distil(describer: Describer, face: Face) -> Face:
     return Face(jnp.where(face.weights[:, None] > 0, unit(clean), 0), face.angles, face.weights)
 
 
-def describe(describer: Describer, image: Float[Array, "height width"], location: Location) -> Face:
+def describe(extractor: Extractor, image: Float[Array, "height width"], location: Location) -> Face:
     """The features of the face at `location` in a gray image with values in [0, 1]."""
-    return distil(describer, measure(describer.bank, image, location))
+    return extractor(image, location)

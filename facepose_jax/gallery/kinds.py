@@ -1,7 +1,7 @@
 """The kinds of person model. Each fits one person and compares a probe with many.
 
-All give the cosine, over the whole face, between the probe's features and what the model expects,
-with each node counted by the probe's weight for it.
+Those here give the cosine, over the whole face, between the probe's features and what the model
+expects, with each node counted by the probe's weight for it.
 """
 
 import equinox as eqx
@@ -11,11 +11,9 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face, without_padding
 from facepose_jax.core.maths import EXACT, safe_divide, safe_sqrt
+from facepose_jax.gallery.sequences import Hmms, Joint, Model
 from facepose_jax.implicit import Basis, ImplicitModel, Prior, fit
 from facepose_jax.implicit.prior import deviation
-
-# A person's arrays, and the squared lengths that a cosine needs, computed once.
-Model = tuple[Float[Array, "..."], Float[Array, "..."]]
 
 
 def _weighted_unit(probe: Face) -> Float[Array, "nodes features"]:
@@ -98,9 +96,52 @@ class Templates(eqx.Module):
         return jnp.max(jnp.where(squares.any(axis=-1), cosines, -1), axis=1)
 
 
-Kind = Implicit | Adapted | Templates
+class Fused(eqx.Module):
+    """`adapted` on its prior's nodes, and the mean view on further ones that ignore the pose.
+
+    The score is the mean of the two cosines. The second counts as far as both the probe and the
+    person have weight in one of its nodes.
+    """
+
+    adapted: Adapted
+
+    def _split(self, face: Face) -> list[Face]:
+        nodes = len(self.adapted.prior.factors)
+        return [
+            Face(face.features[..., part, :], face.angles, face.weights[..., part])
+            for part in (slice(nodes), slice(nodes, None))
+        ]
+
+    def fit(self, views: Face) -> Model:
+        """The adapted model, the mean as one template, and each further node's weight."""
+        posed, rest = self._split(without_padding(views))
+        share = safe_divide(rest.weights, rest.weights.sum(axis=0, keepdims=True))
+        mean = jnp.sum(share[..., None] * rest.features, axis=0, keepdims=True)
+        known = rest.weights.max(axis=0)
+        return (
+            *self.adapted.fit(posed),
+            *Templates().fit(Face(mean, rest.angles[:1], known[None])),
+            known,
+        )
+
+    def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
+        """Each person's fused cosine."""
+        posed, rest = self._split(probe)
+        trust = jnp.max(models[4] * rest.weights[None], axis=1)
+        first, second = (
+            self.adapted.compare(models[:2], posed),
+            Templates().compare(models[2:4], rest),
+        )
+        return (first + trust * second) / (1 + trust)
 
 
-def face_shape(kind: Kind, models: Model) -> tuple[int, int]:
-    """The (nodes, features) of the faces that stacked `models` were fitted to."""
+Kind = Implicit | Adapted | Templates | Fused | Hmms | Joint
+
+
+def face_shape(kind: Kind, models: Model) -> tuple[int, int] | None:
+    """The (nodes, features) that probes of stacked `models` must have. HMMs take any length."""
+    if isinstance(kind, Hmms | Joint):
+        return None
+    if isinstance(kind, Fused):
+        return models[0].shape[1] + models[4].shape[1], models[0].shape[3]
     return models[0].shape[2 if isinstance(kind, Templates) else 1], models[0].shape[3]

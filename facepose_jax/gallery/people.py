@@ -10,7 +10,8 @@ from jaxtyping import Array, Bool, Int
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
-from facepose_jax.gallery.kinds import Kind, Model, face_shape
+from facepose_jax.gallery.kinds import Kind, face_shape
+from facepose_jax.gallery.sequences import Model
 
 People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
 _PEOPLE_PER_BATCH = 64
@@ -60,7 +61,7 @@ def join(first: Gallery, *others: Gallery) -> Gallery:
             "the galleries hold different kinds of model, or different bases or priors"
         )
     if len(shapes := {face_shape(g.kind, g.models) for g in galleries}) > 1:
-        raise ValueError(f"the galleries hold features of different shapes: {sorted(shapes)}")
+        raise ValueError(f"the galleries hold features of different shapes: {shapes}")
 
     def concatenate(*arrays: Array) -> Array:
         # Template galleries can differ in their number of views.

@@ -11,10 +11,13 @@ from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
 from facepose_jax.gallery.kinds import face_shape
 from facepose_jax.gallery.people import Gallery
+from facepose_jax.gallery.sequences import Hmms, Joint
 
 State = TypeVar("State")
 _PROBES_PER_BLOCK = 256
 _VALUES_PER_BLOCK = 2**24
+# The forward pass keeps a row of states for every pair, which should fit the cache.
+_HMMS_PER_BLOCK = 64
 
 
 class Matches(NamedTuple):
@@ -31,7 +34,7 @@ def _each_probe(one: Callable[[Face], State], gallery: Gallery, probes: Face) ->
             f"{probes.features.shape} and weights of {probes.weights.shape}"
         )
     enrolled = face_shape(gallery.kind, gallery.models)
-    if probes.features.shape[-2:] != enrolled:
+    if enrolled not in (None, probes.features.shape[-2:]):
         raise ValueError(
             f"the gallery holds (nodes, features) = {enrolled}, "
             f"the probe {probes.features.shape[-2:]}"
@@ -47,7 +50,10 @@ def _fold(
     """Call `take(state, scores, indices)` on each block of people in turn."""
     if not len(gallery):
         return state
-    size = min(len(gallery), max(1, _VALUES_PER_BLOCK * len(gallery) // gallery.models[0].size))
+    size = max(1, _VALUES_PER_BLOCK // max(x[0].size for x in gallery.models))
+    size = min(
+        len(gallery), size, _HMMS_PER_BLOCK if isinstance(gallery.kind, Hmms | Joint) else size
+    )
 
     def block(state: State, start: Array | int, count: int) -> State:
         models, valid = jax.tree.map(
@@ -63,7 +69,7 @@ def _fold(
 
 
 def score(gallery: Gallery, probes: Face) -> Float[Array, "*probes people"]:
-    """Cosines of one face, or a batch, with every person; -inf for those not valid."""
+    """Scores of one face, or a batch, with every person; -inf for those not valid."""
 
     def write(scores: Array, block: Array, indices: Array) -> Array:
         return jax.lax.dynamic_update_slice(scores, block.astype(scores.dtype), (indices[0],))

@@ -11,8 +11,10 @@ from pathlib import Path
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write to, which then replaces `path` in one step. A failure changes nothing."""
     path = path.resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {path.parent}")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".facepose-") as folder:
-        yield (draft := Path(folder) / "draft")
+        yield (draft := Path(folder) / path.name)
         draft.chmod(0o600)
         with draft.open("rb+") as file:
             os.fsync(file.fileno())

@@ -2,11 +2,14 @@
 
 import io
 from os import PathLike
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from jaxtyping import Array, Float
 from PIL import Image, ImageOps
+
+from facepose_jax.io.atomic import replacing
 
 Photo = str | PathLike[str] | bytes | Image.Image | np.ndarray | Array
 # Pillow itself refuses past about 179 million pixels, but only warns from half of that.
@@ -78,3 +81,9 @@ def open_photo(photo: Photo, *, mode: Literal["L", "RGB"] = "L") -> Image.Image:
 def read_image(photo: Photo) -> Float[np.ndarray, "height width"]:
     """`open_photo` as the float32 array in [0, 1] that the core functions take."""
     return np.asarray(open_photo(photo), np.float32) / 255
+
+
+def write_image(path: Path, image: Float[np.ndarray, "height width"]) -> None:
+    """Write values in [0, 1] in the format that the suffix names, all or nothing."""
+    with replacing(path) as draft:
+        _from_array(image).save(draft)

@@ -36,6 +36,8 @@ def _encode(value: Any, name: str, tags: Mapping[type, str], arrays: dict[str, n
             for field in dataclasses.fields(value)
         }
         return {"type": tags[type(value)], "fields": fields}
+    if isinstance(value, dict):
+        return {"items": {k: _encode(v, f"{name}.{k}", tags, arrays) for k, v in value.items()}}
     if isinstance(value, tuple):
         return [_encode(item, f"{name}.{i}", tags, arrays) for i, item in enumerate(value)]
     if isinstance(value, str | int | float | None):
@@ -50,6 +52,8 @@ def _decode(node: Any, types: Types, arrays: Mapping[str, np.ndarray]) -> Any:
         return node
     if "array" in node:
         return jax.device_put(arrays[node["array"]])
+    if "items" in node:
+        return {key: _decode(child, types, arrays) for key, child in node["items"].items()}
     fields = {name: _decode(child, types, arrays) for name, child in node["fields"].items()}
     return types[node["type"]](**fields)
 

@@ -47,10 +47,16 @@ class Canvas(NamedTuple):
             box=self.to_photo(here.box.reshape(2, 2)).ravel(),
         )
 
+    def _inverse(self) -> "Canvas":
+        return self._replace(corner=-self.corner / self.step, step=1 / self.step)
+
     def placement_here(self, in_photo: Placement) -> Placement:
         """A placement in the photo as one here."""
-        centre = (in_photo.centre - self.corner + 0.5) / self.step - 0.5
-        return Placement(in_photo.pose, centre, in_photo.size / self.step[0])
+        return self._inverse().placement_in_photo(in_photo)
+
+    def location_here(self, in_photo: Location) -> Location:
+        """A location in the photo as one here."""
+        return self._inverse().location_in_photo(in_photo)
 
 
 def _canvas(image: Image.Image, shape: tuple[int, int], corner: tuple, step: tuple) -> Canvas:

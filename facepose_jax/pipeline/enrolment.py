@@ -51,7 +51,8 @@ def enroll_folder(
         folder: where the people's folders are.
         into: a roster to update. A photo that it already holds is passed over, a changed one
             replaces its old self, and views whose photos are absent are kept.
-        model: by default that of `into`, or "piecewise". Another one refits everybody.
+        model: by default that of `into`, or "piecewise". Another one refits everybody, but
+            "profile" has features of its own, so a roster cannot change to or from it.
         recognizer: for a new roster; the shipped one by default.
         smallest_face: as in `examine`.
         progress: wraps the list of photos to examine, as `tqdm` does.
@@ -61,8 +62,8 @@ def enroll_folder(
     """
     if into is not None and recognizer is not None:
         raise ValueError("a roster keeps the recognizer that made it; pass only one of the two")
-    recognizer = into.recognizer if into else recognizer or default_recognizer()
     model = model or (into.model if into else DEFAULT_MODEL)
+    recognizer = into.recognizer if into else recognizer or default_recognizer(model)
     recognizer.kind(model)  # Refuses an unknown name before the slow part.
     owners = {name: i for i, name in enumerate(into.names if into else ())}
 

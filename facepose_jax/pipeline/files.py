@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import jax
 import jax.numpy as jnp
@@ -13,13 +13,14 @@ from filelock import FileLock
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
 from facepose_jax.gabor import GaborBank
-from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates
+from facepose_jax.gallery import Adapted, Fused, Gallery, Hmms, Implicit, Joint, Templates
 from facepose_jax.graph import FaceGraph, FaceShape
 from facepose_jax.graph.filters import Dense
 from facepose_jax.graph.polisher import Polisher
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
 from facepose_jax.graph.scan import Scanner
+from facepose_jax.hmm import DiagonalGaussians, FullGaussians, Hmm
 from facepose_jax.implicit import (
     AnalysisMapping,
     ImplicitModel,
@@ -30,7 +31,24 @@ from facepose_jax.implicit import (
 )
 from facepose_jax.io import store
 from facepose_jax.pipeline.impostors import Impostors
-from facepose_jax.pipeline.recognizer import Recognizer, Roster, Views
+from facepose_jax.pipeline.recognizer import (
+    DEFAULT_MODEL,
+    ModelName,
+    ProfileParts,
+    Recognizer,
+    Roster,
+    Views,
+    with_shared_space,
+)
+from facepose_jax.profile import (
+    Eigenmugshots,
+    Eigenspace,
+    JointModel,
+    ProfileDescriber,
+    RowMlp,
+    SharedSpace,
+    Synthesizer,
+)
 from facepose_jax.synthetic import HeadModel
 
 T = TypeVar("T")
@@ -42,25 +60,39 @@ _TYPES = {
     "analysis_mapping": AnalysisMapping,
     "dense": Dense,
     "describer": Describer,
+    "diagonal_gaussians": DiagonalGaussians,
+    "eigenmugshots": Eigenmugshots,
+    "eigenspace": Eigenspace,
     "face": Face,
     "face_graph": FaceGraph,
     "face_shape": FaceShape,
+    "full_gaussians": FullGaussians,
+    "fused_kind": Fused,
     "gabor_bank": GaborBank,
     "gallery": Gallery,
     "head_model": HeadModel,
+    "hmm": Hmm,
+    "hmms_kind": Hmms,
     "implicit_kind": Implicit,
     "implicit_model": ImplicitModel,
     "impostors": Impostors,
+    "joint_kind": Joint,
+    "joint_model": JointModel,
     "linear_basis": LinearBasis,
     "mirror": Mirror,
     "piecewise_basis": PiecewiseBasis,
     "polisher": Polisher,
     "pose_grid": PoseGrid,
     "prior": Prior,
+    "profile_describer": ProfileDescriber,
+    "profile_parts": ProfileParts,
     "recognizer": Recognizer,
     "refiner": Refiner,
     "roster": Roster,
+    "row_mlp": RowMlp,
     "scanner": Scanner,
+    "shared_space": SharedSpace,
+    "synthesizer": Synthesizer,
     "templates_kind": Templates,
     "views": Views,
 }
@@ -98,9 +130,23 @@ def _shipped(name: str, expected: type[T]) -> T:
 
 
 @cache
-def default_recognizer() -> Recognizer:
-    """The trained graph and describer that ship with the package."""
+def _plain_recognizer() -> Recognizer:
     return _shipped("recognizer", Recognizer)
+
+
+@cache
+def profile_parts() -> ProfileParts:
+    """The shared space and the two synthesizers that ship with the package."""
+    return _shipped("profile", ProfileParts)
+
+
+def default_recognizer(model: ModelName = DEFAULT_MODEL) -> Recognizer:
+    """The trained recognizer that ships with the package. Only "profile" has one of its own."""
+    if model not in get_args(ModelName):
+        raise ValueError(f"unknown model {model!r}; choose from {', '.join(get_args(ModelName))}")
+    if model != "profile":
+        return _plain_recognizer()
+    return with_shared_space(_plain_recognizer(), profile_parts().space, profile_parts().impostors)
 
 
 @cache

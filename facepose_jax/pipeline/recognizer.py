@@ -8,11 +8,12 @@ from jaxtyping import Array, ArrayLike, Float, Int32, UInt8
 
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
-from facepose_jax.gallery import Gallery, Kind, Templates
+from facepose_jax.gallery import Adapted, Fused, Gallery, Kind
 from facepose_jax.graph import FaceGraph
 from facepose_jax.pipeline.impostors import Impostors, coverage
+from facepose_jax.profile import ProfileDescriber, SharedSpace, Synthesizer
 
-ModelName = Literal["linear", "piecewise", "templates"]
+ModelName = Literal["linear", "piecewise", "templates", "profile"]
 DEFAULT_MODEL: ModelName = "piecewise"
 
 
@@ -20,27 +21,41 @@ class Recognizer(eqx.Module):
     """A graph, a describer, and the kinds of person model that suit its features.
 
     Attributes:
-        linear: as shipped, `Adapted` from a prior on a linear basis.
-        piecewise: likewise, on five pieces along azimuth.
+        kinds: by the names that `enroll_folder` takes as its `model`.
         impostors: how those models score with the wrong person.
     """
 
     graph: FaceGraph
-    describer: Describer
-    linear: Kind
-    piecewise: Kind
+    describer: Describer | ProfileDescriber
+    kinds: dict[str, Kind]
     impostors: Impostors
 
-    def kind(self, model: ModelName) -> Kind:
+    def kind(self, model: str) -> Kind:
         """The kind of person model that goes by this name."""
-        kinds: dict[str, Kind] = {
-            "linear": self.linear,
-            "piecewise": self.piecewise,
-            "templates": Templates(),
-        }
-        if model not in kinds:
-            raise ValueError(f"unknown model {model!r}; choose from {', '.join(kinds)}")
-        return kinds[model]
+        if model not in self.kinds:
+            raise ValueError(
+                f"these features suit the model {' or '.join(sorted(self.kinds))}, not {model!r}; "
+                "enrol the photos into a new gallery"
+            )
+        return self.kinds[model]
+
+
+class ProfileParts(eqx.Module):
+    """What the `profile` model and `synthesize` add to the shipped recognizer."""
+
+    space: SharedSpace
+    impostors: Impostors
+    to_profile: Synthesizer
+    to_frontal: Synthesizer
+
+
+def with_shared_space(plain: Recognizer, space: SharedSpace, impostors: Impostors) -> Recognizer:
+    """A recognizer for the model "profile", from one that has an adapted "piecewise" model."""
+    kind = plain.kind("piecewise")
+    if not isinstance(plain.describer, Describer) or not isinstance(kind, Adapted):
+        raise ValueError("expected a recognizer with a plain describer and a prior")
+    describer = ProfileDescriber(plain.describer, plain.graph.shape, space)
+    return Recognizer(plain.graph, describer, {"profile": Fused(kind)}, impostors)
 
 
 class Views(eqx.Module):

@@ -1,0 +1,85 @@
+"""HMM scoring and training beside dynamax and hmmlearn: 16 states, 64 frames of 64 values."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from experiments.benchmark import Row
+from experiments.benchmark.speed import milliseconds
+from facepose_jax import hmm
+from facepose_jax.core.trees import take
+
+PEOPLE, IMAGES, ITERATIONS, STATES = 100, 5, 5, 16
+
+
+def _dense(model: hmm.Hmm) -> tuple[np.ndarray, ...]:
+    """The peers' form, which has no end state: start, transitions, means and variances."""
+    leave = np.append(jax.nn.sigmoid(model.moves[0])[:-1], 0).astype(float)
+    own = take(model.emissions, np.s_[:, 0])
+    return np.eye(STATES)[0], np.diag(1 - leave) + np.diag(leave[:-1], 1), own.means, own.variances
+
+
+def _hmmlearn(model: hmm.Hmm) -> object:
+    from hmmlearn.hmm import GaussianHMM
+
+    peer = GaussianHMM(STATES, n_iter=ITERATIONS, tol=-np.inf, params="tmc", init_params="")
+    peer.startprob_, peer.transmat_, peer.means_, peer.covars_ = _dense(model)
+    return peer
+
+
+@jax.jit
+@partial(jax.vmap, in_axes=(None, 0))
+@partial(jax.vmap, in_axes=(0, None))
+def _dynamax(model: tuple[jax.Array, ...], frames: jax.Array) -> jax.Array:
+    """Its filter, given the emissions as one matmul, which is far faster than its own."""
+    from dynamax.hidden_markov_model import hmm_filter
+
+    start, transitions, means, variances = model
+    constant = jnp.sum(means**2 / variances + jnp.log(2 * jnp.pi * variances), axis=1)
+    weights = jnp.hstack([means / variances, -0.5 / variances])
+    densities = jnp.hstack([frames, frames**2]) @ weights.T - constant / 2
+    return hmm_filter(start, transitions, densities).marginal_loglik
+
+
+def hmm_rows(peers: bool) -> list[Row]:
+    rng = np.random.default_rng(0)
+    looks = rng.random((PEOPLE, 1, STATES, 64)).repeat(64 // STATES, axis=2)
+    images = jnp.asarray(looks + rng.normal(0, 0.2, (PEOPLE, IMAGES, 64, 64)), jnp.float32)
+    common = hmm.initial_hmm(images[:, 0], STATES)
+    train = jax.jit(jax.vmap(partial(hmm.baum_welch, iterations=ITERATIONS), (None, 0)))
+    models, probes = train(common, images), images[:, 0]
+    score = jax.jit(jax.vmap(hmm.log_likelihood, (None, 0)))
+    pair = 1e3 * milliseconds(partial(score, models, probes), PEOPLE**2)
+    person = milliseconds(partial(train, common, images), PEOPLE)
+    scoring = training = ""
+    if peers:
+        each = [take(models, index) for index in range(PEOPLE)]
+        dense = jax.device_put([np.float32(part) for part in zip(*map(_dense, each), strict=True)])
+        dynamax = 1e3 * milliseconds(partial(_dynamax, dense, probes), PEOPLE**2)
+        theirs, frames = list(map(_hmmlearn, each)), np.asarray(images, float)
+        slow = 1e3 * milliseconds(
+            lambda: [m.score(x) for m in theirs for x in frames[:10, 0]], 10 * PEOPLE
+        )
+        scoring = f"dynamax {dynamax:.1f} µs, {dynamax / pair:.1f}x; "
+        scoring += f"hmmlearn {slow:.0f} µs, {slow / pair:.0f}x"
+        slow = milliseconds(
+            lambda: [_hmmlearn(common).fit(np.vstack(own), [64] * IMAGES).n_iter for own in frames],
+            PEOPLE,
+        )
+        training = f"hmmlearn {slow:.1f} ms, {slow / person:.0f}x"
+    return [
+        Row(
+            "HMM forward, 100 probes x 100 models, a pair",
+            ">= 2x dynamax, >= 100x hmmlearn",
+            f"{pair:.2f} µs",
+            scoring,
+        ),
+        Row(
+            "Baum-Welch, 100 people, five images and iterations, a person",
+            ">= 20x hmmlearn",
+            f"{person:.2f} ms",
+            training,
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""The experiments of Wallhoff and Rigoll, and those that go beyond them."""

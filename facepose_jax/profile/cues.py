@@ -1,0 +1,92 @@
+"""What the front and the side of a head both show, in small groups that can be learned apart."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from facepose_jax.core.face import Face
+from facepose_jax.core.maths import EXACT
+from facepose_jax.features import Describer, measure_mirror
+from facepose_jax.features.describer import individual
+from facepose_jax.graph import FaceShape, Location
+from facepose_jax.profile.crops import PIXELS, Mugshot, facing, mugshot, mugshot_frame, to_pixels
+
+# The nodes that a head looking to the image's right shows.
+_REGIONS = (
+    ("forehead", "right_forehead", "right_temple", "right_brow"),
+    ("right_brow_outer", "right_brow", "right_brow_inner", "nose_root"),
+    ("right_eye_outer", "right_eye", "nose_root", "right_cheekbone"),
+    ("nose_bridge", "nose_tip", "nose_base", "right_nose_wing"),
+    ("upper_lip", "lower_lip", "mouth_right", "chin_crease"),
+    ("chin_crease", "chin", "right_chin", "right_jaw"),
+    ("right_cheek_inner", "right_cheekbone", "right_cheek", "right_cheek_outer"),
+    ("right_ear", "right_ear_top", "right_ear_lobe", "right_temple"),
+)
+_BANDS, _DIRECTIONS = 8, 8
+
+
+class Cues(NamedTuple):
+    """Each is (groups, values), for one side of the head.
+
+    Attributes:
+        nodes: each node's jet, less the population's.
+        regions: the same for four neighbouring nodes at once.
+        points: the nodes' places in the mugshot, whose heights are the same in both views.
+        shades: level bands of the mugshot, which hold the hair, brows and beard against the skin.
+        edges: the same bands' histograms of gradients.
+    """
+
+    nodes: Float[Array, "*batch 27 measures"]
+    regions: Float[Array, "*batch 8 values"]
+    points: Float[Array, "*batch 1 54"]
+    shades: Float[Array, "*batch 8 128"]
+    edges: Float[Array, "*batch 8 256"]
+
+
+def _pool(image: Float[Array, "64 64 ..."], side: int) -> Array:
+    cells = PIXELS // side
+    return image.reshape(cells, side, cells, side, *image.shape[2:]).mean(axis=(1, 3))
+
+
+def _edges(pixels: Mugshot) -> Float[Array, "16 16 directions"]:
+    turn = 2 * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS
+    along = jnp.asarray([np.sin(turn), np.cos(turn)], pixels.dtype)
+    slopes = jnp.stack(jnp.gradient(jnp.log(pixels + 0.1)), axis=-1)
+    cells = _pool(jax.nn.relu(jnp.matmul(slopes, along, precision=EXACT)), 4)
+    return jnp.sqrt(cells / (cells.sum(axis=-1, keepdims=True) + 0.4) + 1e-4)
+
+
+def cues(
+    shape: FaceShape,
+    describer: Describer,
+    image: Float[Array, "height width"],
+    location: Location,
+    measured: Face,
+) -> Cues:
+    """The person's right side, then their left, mirrored. `measured` is `measure`'s result."""
+    if missing := {name for region in _REGIONS for name in region} - set(shape.names):
+        raise ValueError(f"the graph has no node named {', '.join(sorted(missing))}")
+    regions = np.array([[shape.names.index(name) for name in region] for region in _REGIONS])
+    nodes = np.unique(regions)
+
+    def side(face: Face, pixels: Mugshot, points: Array, flip: Array) -> Cues:
+        jets = individual(describer.population, face) * jnp.minimum(2 * face.weights, 1)[:, None]
+        pixels = jnp.where(flip, pixels[:, ::-1], pixels)
+        points = jnp.where(flip, points.at[:, 0].set(PIXELS - 1 - points[:, 0]), points)
+        return Cues(
+            jets[nodes],
+            jets[regions].reshape(len(regions), -1),
+            points[nodes].reshape(1, -1),
+            jnp.log(_pool(pixels, 2) + 0.1).reshape(_BANDS, -1),
+            _edges(pixels).reshape(_BANDS, -1),
+        )
+
+    mirror, looks_left = measure_mirror(shape, describer.bank), facing(location) < 0
+    pixels = mugshot(shape, image, location)
+    points = to_pixels(mugshot_frame(shape, location), location.landmarks)
+    right = side(measured, pixels, points, looks_left)
+    left = side(mirror(measured), pixels, points[mirror.partners], ~looks_left)
+    return jax.tree.map(lambda *both: jnp.stack(both), right, left)
