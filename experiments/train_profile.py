@@ -69,11 +69,14 @@ def _synthesizer(pairs: Pairs, source: str, target: str) -> profile.Synthesizer:
     """From any photo's mugshot to a plain one. A held-out fold says when to stop."""
     both = np.float32(getattr(pairs, source).mugshot), np.float32(getattr(pairs, target).plain)
     start = profile.untrained_synthesizer(
-        jax.random.key(0), target, both[1].mean(axis=0), hidden=24
+        jax.random.key(0), target, both[1].mean(axis=0), hidden=16, reach=3
     )
 
     def trained(used: np.ndarray) -> islice:
-        optimiser, batch = optax.adamw(2e-3, weight_decay=0.1), (128, jax.random.key(1))
+        optimiser, batch = (
+            optax.adamw(optax.exponential_decay(2e-3, 1500, 0.1), weight_decay=0.5),
+            (128, jax.random.key(1)),
+        )
         steps = profile.checkpoints(
             profile.squared_error, start, *take(both, used),
             optimiser=optimiser, every=_EVERY, batch=batch,

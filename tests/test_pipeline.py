@@ -93,7 +93,7 @@ def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys):
         for yaw in (-40, 0, 40):
             save_photo(tmp_path / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0))
     save_photo(tmp_path / "who.jpg", 1, (25, 5, 0), seed=3)
-    for page in ("README.md", "docs/python.md"):
+    for page in ("README.md", "docs/python.md", "docs/profiles.md"):
         blocks = re.findall(
             r"```python\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL
         )

@@ -15,7 +15,7 @@ import facepose_jax as fp
 from facepose_jax import hmm, profile
 from facepose_jax.gallery import Hmms, Joint, Kind, as_frames
 
-STATES, EVERY, CHECKPOINTS, COMPONENTS = 16, 5, 30, 60
+STATES, EVERY, CHECKPOINTS, COMPONENTS = 16, 5, 40, 60
 _KEY = partial(jax.random.key, 0)
 _blocks = partial(hmm.block_dct, size=8, step=4, order=3)
 Frames = Callable[[Array], Array]
