@@ -51,6 +51,12 @@ def impostors_of(
     return fit_impostors(np.concatenate(scores), np.concatenate(covered))
 
 
+def strictest(fits: list[Impostors]) -> Impostors:
+    print(*fits)
+    near, far = (max(fits, key=lambda fit, end=end: fit.threshold(50, end)) for end in (1, 0))
+    return Impostors(near.near, far.far)
+
+
 def impostors() -> Impostors:
     """The stricter, at either end, of the development twins of P1 and of P4.
 
@@ -67,9 +73,7 @@ def impostors() -> Impostors:
         impostors_of(kind, *protocols.p1_faces("train", recognizer=recognizer)),
         impostors_of(kind, [frontal], take(london, smiling), smiling // 10),
     ]
-    print(*fits)
-    near, far = (max(fits, key=lambda fit, end=end: fit.threshold(50, end)) for end in (1, 0))
-    return Impostors(near.near, far.far)
+    return strictest(fits)
 
 
 def main() -> None:

@@ -11,9 +11,9 @@ import optax
 
 import facepose_jax as fp
 from experiments import data, protocols
-from experiments.train_defaults import halved, impostors_of, ship
+from experiments.train_defaults import halved, impostors_of, ship, strictest
 from experiments.training.mugshot_pairs import Pairs, mugshot_pairs
-from experiments.training.renders import FOLDS
+from experiments.training.renders import FOLDS, PROCEDURAL, procedural_photos
 from facepose_jax import metrics, profile
 from facepose_jax.core.trees import take
 from facepose_jax.gallery import Templates
@@ -32,37 +32,47 @@ def _space(pairs: Pairs, used: np.ndarray) -> profile.SharedSpace:
     return profile.fit_shared_space(pairs.frontal.cues, pairs.profile.cues, sources, shares)
 
 
-def _cross_validate(pairs: Pairs) -> Impostors:
-    """Print P4's development twin for the shared space alone, and fit the fused impostors.
+def _faces(photos: list, recognizer: fp.Recognizer) -> fp.Face:
+    return protocols.faces_in(photos, lambda result: result.face, recognizer=recognizer)
 
-    The implicit model has seen these people, so the fused accuracy would flatter.
-    """
-    people, plain, fits, scores, truth = (
-        data.people("london", "train"),
-        fp.default_recognizer(),
-        [],
-        [],
-        [],
-    )
+
+def _cross_validate(pairs: Pairs) -> None:
+    """Print P4's development twin for the shared space alone, which never saw the probed people."""
+    people, plain, scores, truth = data.people("london", "train"), fp.default_recognizer(), [], []
     paths = [path for person in people for path in data.london(person)]
     index, nodes = np.arange(len(paths)).reshape(-1, 10), len(plain.graph.shape.names)
     for fold in range(FOLDS):
-        recognizer = with_shared_space(plain, _space(pairs, pairs.fold != fold), plain.impostors)
-        faces = protocols.faces_in(paths, lambda result: result.face, recognizer=recognizer)
+        faces = _faces(
+            paths, with_shared_space(plain, _space(pairs, pairs.fold != fold), plain.impostors)
+        )
         shared = fp.Face(faces.features[:, nodes:], faces.angles, faces.weights[:, nodes:])
-        own = index[fold::FOLDS]
-        probes = own[:, [5, 9]].ravel()
+        probes = index[fold::FOLDS, [5, 9]].ravel()
         scores.append(
             protocols.match(Templates(), take(shared, index[:, 2:3]), take(shared, probes))
         )
         truth.append(probes // 10)
-        probes = take(faces, own[:, [5, 7, 9]].ravel())
-        views, kind = [take(faces, own[:, 2:3])], recognizer.kind("profile")
-        fits.append(impostors_of(kind, views, probes, np.repeat(np.arange(len(own)), 3)))
     ranks = metrics.cmc(np.concatenate(scores), np.concatenate(truth))
-    print(f"Shared space alone, cross-validated: rank 1 {ranks[0]:.1%}, top 3 {ranks[2]:.1%}", fits)
-    near, far = np.mean([[fit.near, fit.far] for fit in fits], axis=0).round(3).tolist()
-    return Impostors(tuple(near), tuple(far))
+    print(f"Shared space alone, cross-validated: rank 1 {ranks[0]:.1%}, top 3 {ranks[2]:.1%}")
+
+
+def _impostors(space: profile.SharedSpace) -> Impostors:
+    """The strictest of two cameras that are new to the space, and of the implicit model alone."""
+    plain = fp.default_recognizer()
+    recognizer, fits = with_shared_space(plain, space, plain.impostors), [plain.impostors]
+    fits.append(
+        impostors_of(
+            recognizer.kind("profile"), *protocols.p1_faces("train", recognizer=recognizer)
+        )
+    )
+    faces, index = (
+        _faces(list(procedural_photos()), recognizer),
+        np.arange(4 * PROCEDURAL).reshape(-1, 4),
+    )
+    galleries, probes = [take(faces, index[:, [view]]) for view in (0, 1)], index[:, 2:].ravel()
+    fits.append(
+        impostors_of(recognizer.kind("profile"), galleries, take(faces, probes), probes // 4)
+    )
+    return strictest(fits)
 
 
 def _synthesizer(pairs: Pairs, source: str, target: str) -> profile.Synthesizer:
@@ -98,9 +108,11 @@ def _synthesizer(pairs: Pairs, source: str, target: str) -> profile.Synthesizer:
 
 def main() -> None:
     pairs = mugshot_pairs()
+    space = _space(pairs, np.ones(len(pairs.fold), bool))
+    _cross_validate(pairs)
     parts = ProfileParts(
-        _space(pairs, np.ones(len(pairs.fold), bool)),
-        _cross_validate(pairs),
+        space,
+        _impostors(space),
         _synthesizer(pairs, "frontal", "profile"),
         _synthesizer(pairs, "profile", "frontal"),
     )

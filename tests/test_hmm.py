@@ -210,3 +210,46 @@ def test_observations_match_slices_and_scipys_dct(rng):
     expected = fft.dctn(image[6:14, 9:17], norm="ortho")[[0, 0, 0, 1, 1, 2], [0, 1, 2, 0, 1, 0]]
     assert blocks.shape == (4, 5, 6)
     np.testing.assert_allclose(blocks[3, 2], expected, atol=1e-5)
+
+
+def chain(*means):
+    """Unit Gaussians of one value, each state as likely to be left as kept."""
+    means = jnp.array(means, jnp.float32).reshape(-1, 1, 1)
+    return Hmm((jnp.zeros(len(means)),), DiagonalGaussians(0 * means[..., 0], means, 0 * means + 1))
+
+
+def test_an_unreachable_state_that_fits_far_better_changes_nothing():
+    model, frames = chain(0, 1, 100), jnp.array([[100.0], [100], [1], [100]])
+    states, totals = zip(*enumerated(model, frames), strict=True)
+    np.testing.assert_allclose(log_likelihood(model, frames), special.logsumexp(totals), 1e-6)
+    np.testing.assert_array_equal(viterbi(model, frames).states, states[np.argmax(totals)])
+    assert np.isfinite(jax.grad(hmm.log_likelihood, 1)(model, frames)).all()
+
+
+def test_a_component_that_is_never_visited_keeps_its_place(rng):
+    model = random_model(rng, (3,))
+    far = replace(model.emissions, means=model.emissions.means.at[1, 0].set(300))
+    trained = hmm.baum_welch(Hmm(model.moves, far), jnp.array(rng.normal(size=(4, 9, 3))))
+    assert all(np.isfinite(x).all() for x in jax.tree.leaves(trained))
+    np.testing.assert_allclose(trained.emissions.means[1, 0], 300, 1e-4)
+
+
+@both_kinds
+@pytest.mark.parametrize("noise", [0, 1e-3])
+def test_constant_input_trains_to_a_finite_model(rng, gaussians, noise):
+    frames = jnp.float32(rng.normal(0.7, noise, (20, 64, 64)))
+    model = hmm.baum_welch(hmm.initial_hmm(frames, 4, gaussians=gaussians), frames, iterations=3)
+    np.testing.assert_allclose(model.emissions.means, 0.7, atol=2e-3)
+    assert log_likelihood(model, frames[0]) > log_likelihood(model, frames[0] + 0.1)
+
+
+def test_a_length_too_short_is_refused_or_if_traced_has_no_path():
+    model, frames = chain(0, 1, 2, 3), jnp.zeros((9, 1))
+    for job in (
+        lambda: hmm.viterbi(model, frames, 3),
+        lambda: hmm.initial_hmm(frames[None], 4, jnp.array([3])),
+        lambda: hmm.baum_welch(model, frames[None], jnp.array([3])),
+    ):
+        with pytest.raises(ValueError, match="3 frames cannot pass through 4"):
+            job()
+    assert (viterbi(model, frames, 3).states == -1).all()

@@ -83,7 +83,8 @@ def test_eigenmugshots_find_unseen_people_by_distance_and_keep_their_spaces(rng)
     start = profile.untrained_eigenmugshots(
         *(profile.eigenspace(x, 8) for x in (frontals, profiles))
     )
-    network = after(40, profile.squared_error, start, frontals, profiles)
+    decaying = optax.adamw(0.03, weight_decay=0.1)
+    network = after(60, profile.squared_error, start, frontals, profiles, optimiser=decaying)
     expected, seen = jax.vmap(network.weights)(unseen[0]), jax.vmap(start.target.project)(unseen[1])
     assert ((seen[:, None] - expected[None]) ** 2).sum(-1).argmin(1).tolist() == list(range(10))
     np.testing.assert_array_equal(network.target.axes, start.target.axes)
@@ -95,7 +96,7 @@ def test_a_joint_model_trained_through_the_forward_pass_enrols_unseen_people(rng
     prototype = hmm.initial_hmm(profiles.swapaxes(1, 2), 4)
     start = profile.untrained_joint(KEY, prototype, variances=variances, hidden=4)
     np.testing.assert_allclose(start(frontals[0]).emissions.means, prototype.emissions.means)
-    joint = after(15, profile.identification_loss, start, frontals, profiles)
+    joint = after(15, profile.identification_loss, start, frontals, profiles, np.arange(24))
     own = joint(unseen[0][0])
     assert np.array_equal(own.emissions.variances, prototype.emissions.variances) != variances
 
@@ -105,6 +106,14 @@ def test_a_joint_model_trained_through_the_forward_pass_enrols_unseen_people(rng
     assert scores.argmax(axis=1).tolist() == list(range(8))
     ratio = hmm.log_likelihood(own, unseen[1][1].T) - hmm.log_likelihood(prototype, unseen[1][1].T)
     np.testing.assert_allclose(scores[1, 0], ratio / 64**2, atol=1e-4)
+
+
+def test_the_papers_joint_model_learns_unseen_peoples_state_means(rng):
+    (frontals, profiles), unseen = pairs(rng, 60), pairs(rng, 4)
+    means, expected = (x.swapaxes(1, 2)[:, 8::16, None] for x in (profiles, unseen[1]))
+    start = profile.untrained_joint(KEY, hmm.initial_hmm(profiles.swapaxes(1, 2), 4), hidden=4)
+    joint = after(60, profile.mean_error, start, frontals, means)
+    assert abs(jax.vmap(joint)(unseen[0]).emissions.means - expected).mean() < 0.03
 
 
 @pytest.mark.parametrize(("frames", "states"), [(hmm.column_strips, 4), (hmm.block_dct, (3, 3))])
@@ -120,6 +129,8 @@ def test_hmm_galleries_score_save_and_forget_like_the_others(rng, tmp_path, fram
     scores = jax.jit(fp.gallery.score)(fp.load(tmp_path / "people", fp.Gallery), probes)
     assert np.delete(scores.argmax(axis=1), 3).tolist() == [0, 1, 2, 4]
     assert np.isneginf(scores[:, 3]).all()
+    short = fp.Face(faces.features, faces.angles, faces.weights.at[0, :, 2:].set(0))
+    assert jax.jit(fp.gallery.enroll)(kind, short).valid.tolist() == [False] + [True] * 4
 
 
 def test_canonical_directions_solve_the_generalised_eigenproblem(rng):

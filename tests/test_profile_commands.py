@@ -28,6 +28,9 @@ def test_one_view_finds_the_others(photos, tmp_path, enrolled, probed):
     answers = lines("identify", gallery, *(photos / str(yaw) for yaw in probed))
     first = [int(answer["candidates"][0]["name"]) for answer in answers]
     assert first == list(PEOPLE) * len(probed)
+    facepose("remove", gallery, *"012")
+    strangers = (photos / str(yaw) / name for yaw in (enrolled, *probed) for name in "012")
+    assert {answer["match"] for answer in lines("identify", gallery, *strangers)} == {None}
 
 
 def test_a_profile_gallery_grows_and_shrinks_but_keeps_its_model(photos, tmp_path):

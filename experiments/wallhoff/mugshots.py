@@ -13,7 +13,7 @@ from experiments.findings import Findings, panels, table
 from experiments.huesken.sweeps import REAL_HEADS
 from experiments.wallhoff import sets
 from experiments.wallhoff.sets import Set
-from experiments.wallhoff.systems import EVERY, System, systems
+from experiments.wallhoff.systems import System, systems
 from facepose_jax import metrics
 from facepose_jax.core.trees import take
 
@@ -83,20 +83,19 @@ def _mean_log_rank(scores: np.ndarray, truth: np.ndarray) -> float:
 def _table(study: Study, axes: Axes) -> str:
     rows, plotted = [], next(iter(study.tests.values()))
     for name, system in systems(*study.training.pairs()):
+        steps, networks = zip(*system.checkpoints, strict=True)
         ranks = [
             _mean_log_rank(_scores(system, network, study.held_out), study.held_out.truth)
-            for network in system.checkpoints
+            for network in networks
         ]
         best = int(np.argmin(ranks))
-        cells = [
-            _cell(_scores(system, system.checkpoints[best], t), t) for t in study.tests.values()
-        ]
-        rows.append([name, EVERY * (best + 1), *cells])
+        cells = [_cell(_scores(system, networks[best], t), t) for t in study.tests.values()]
+        rows.append([name, steps[best], *cells])
         curve = [
             100 * metrics.cmc(_scores(system, network, plotted), plotted.truth)[0]
-            for network in system.checkpoints
+            for network in networks
         ]
-        axes.plot(EVERY * np.arange(1, len(curve) + 1), curve, "o-", markevery=[best], label=name)
+        axes.plot(steps, curve, "o-", markevery=[best], label=name)
     kind = fp.default_recognizer("profile").kind("profile")
     cells = [
         _cell(protocols.match(kind, take(t.frontals.faces, np.s_[:, None]), t.profiles.faces), t)
@@ -110,6 +109,7 @@ def _table(study: Study, axes: Axes) -> str:
 
 
 def run(split: str, sd18: Path | None, feret: Path | None) -> Findings:
+    """With the training split the shipped row flatters, since it was fitted on those people."""
     if feret is not None and sd18 is None:
         raise ValueError("the paper trains on SD18 and tests on FERET, so --feret needs --sd18")
     studies = list(_studies(split)) if sd18 is None else [_papers_study(sd18, feret)]

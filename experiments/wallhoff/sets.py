@@ -46,11 +46,11 @@ class Set(NamedTuple):
     def looking_right(self) -> np.ndarray:
         return self.profiles.sides[np.arange(len(self.truth)), self.profiles.shown()]
 
-    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """Frontal and profile mugshots of the same side, for training."""
+    def pairs(self) -> tuple[np.ndarray, ...]:
+        """Frontal and profile mugshots of the same side, and their people, for training."""
         usable = self.found()[np.arange(len(self.truth)), self.truth]
         frontals = self.frontals.sides[self.truth, self.profiles.shown()]
-        return frontals[usable], self.looking_right()[usable]
+        return frontals[usable], self.looking_right()[usable], self.truth[usable]
 
 
 def _shots(photos: Iterable[Photo]) -> Shots:
@@ -104,12 +104,12 @@ def _masked(paths: Sequence[Path]) -> list[Image.Image]:
 
 
 def london(group: str, *, masked: bool = False) -> Set:
-    """P4. The people who are "fitted" give both expressions' photos, as two people each."""
+    """P4. The people who are "fitted" give their neutral profiles too."""
     people = data.people("london", "test" if group == "test" else "train")
     if group != "test":
         people = [p for i, p in enumerate(people) if (i % FOLDS == 0) == (group == "held-out")]
-    fronts, sides = ((2, 7), (0, 4, 5, 9) * 2) if group == "fitted" else ((2,), (5, 9))
-    photos = ([data.london(p)[i] for p in people for i in own] for own in (fronts, sides))
+    sides = (0, 4, 5, 9) if group == "fitted" else (5, 9)
+    photos = ([data.london(p)[i] for p in people for i in own] for own in ((2,), sides))
     return _set(*map(_masked if masked else list, photos))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +14,7 @@ import facepose_jax as fp
 from facepose_jax import hmm, profile
 from facepose_jax.gallery import Hmms, Joint, Kind, as_frames
 
-STATES, EVERY, CHECKPOINTS, COMPONENTS = 16, 5, 40, 60
+STATES, EVERY, ITERATIONS, COMPONENTS = 16, 5, 200, 60
 _KEY = partial(jax.random.key, 0)
 _blocks = partial(hmm.block_dct, size=8, step=4, order=3)
 Frames = Callable[[Array], Array]
@@ -24,7 +23,7 @@ Frames = Callable[[Array], Array]
 class System(NamedTuple):
     """`scores(network, both sides of the frontals, profiles)` gives (profiles, frontals)."""
 
-    checkpoints: list[Any]
+    checkpoints: list[tuple[int, Any]]
     scores: Callable[[Any, Array, Array], Array]
 
 
@@ -65,20 +64,21 @@ def common_hmm(frames: Frames, profiles: Array, states: int | tuple[int, int]) -
 
 
 def _trained(loss: Callable[..., Array], start: Any, *examples: Array, **options: Any) -> list[Any]:
-    return list(
-        islice(profile.checkpoints(loss, start, *examples, every=EVERY, **options), CHECKPOINTS)
-    )
+    networks = profile.checkpoints(loss, start, *examples, every=EVERY, **options)
+    return list(zip(range(EVERY, ITERATIONS + 1, EVERY), networks, strict=False))
 
 
 def _both_criteria(
-    joint: profile.JointModel, frontals: Array, profiles: Array, means: Array
+    joint: profile.JointModel, frontals: Array, profiles: Array, people: Array, means: Array
 ) -> Array:
     """The squared error keeps the means near the person's while identification moves them."""
-    loss = profile.identification_loss(joint, frontals, profiles)
+    loss = profile.identification_loss(joint, frontals, profiles, people)
     return loss + 100 * profile.mean_error(joint, frontals, means)
 
 
-def systems(frontals: np.ndarray, profiles: np.ndarray) -> Iterator[tuple[str, System]]:
+def systems(
+    frontals: np.ndarray, profiles: np.ndarray, people: np.ndarray
+) -> Iterator[tuple[str, System]]:
     """Trained on these pairs of mugshots."""
     common = common_hmm(hmm.column_strips, profiles, STATES)
     one_d = partial(_by_hmms, Hmms(common), hmm.column_strips)
@@ -86,7 +86,7 @@ def systems(frontals: np.ndarray, profiles: np.ndarray) -> Iterator[tuple[str, S
     rows = _trained(profile.squared_error, start, frontals, profiles)
     yield "row MLP, 1D HMM", System(rows, one_d)
     two_d = Hmms(common_hmm(_blocks, profiles, (8, 8)))
-    yield "row MLP, pseudo-2D HMM", System(rows, partial(_by_hmms, two_d, _blocks))
+    yield "row MLP, pseudo-2D HMM", System(rows[3::4], partial(_by_hmms, two_d, _blocks))
 
     spaces = (profile.eigenspace(images, COMPONENTS) for images in (frontals, profiles))
     eigen = _trained(
@@ -102,6 +102,6 @@ def systems(frontals: np.ndarray, profiles: np.ndarray) -> Iterator[tuple[str, S
     for name, variances in ("joint, trained to identify", False), ("the same with variances", True):
         joints = _trained(
             _both_criteria, profile.untrained_joint(_KEY(), common, variances=variances),
-            frontals, profiles, means, optimiser=optax.adam(3e-3), batch=(48, _KEY()),
+            frontals, profiles, people, means, optimiser=optax.adam(3e-3), batch=(48, _KEY()),
         )  # fmt: skip
         yield name, System(joints, _jointly)

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Int
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
 from facepose_jax.gallery.kinds import Kind, face_shape
-from facepose_jax.gallery.sequences import Model
+from facepose_jax.gallery.sequences import Hmms, Model
 
 People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
 _PEOPLE_PER_BATCH = 64
@@ -23,7 +23,7 @@ class Gallery(eqx.Module):
     Attributes:
         kind: how people are modelled and compared.
         models: the kind's arrays, each with people along its first axis.
-        valid: False for a person who was removed or had no views.
+        valid: False for a person who was removed or had no usable view.
     """
 
     kind: Kind
@@ -41,8 +41,9 @@ def enroll(kind: Kind, views: Face) -> Gallery:
             "expected features (people, views, nodes, features) and a weight per node, "
             f"got {views.features.shape} and {views.weights.shape}"
         )
+    needed = len(kind.common.moves[0]) if isinstance(kind, Hmms) else 1
     models = jax.lax.map(kind.fit, jax.tree.map(as_float, views), batch_size=_PEOPLE_PER_BATCH)
-    return Gallery(kind, models, jnp.any(views.weights > 0, axis=(1, 2)))
+    return Gallery(kind, models, jnp.any(jnp.sum(views.weights > 0, axis=2) >= needed, axis=1))
 
 
 def _same_kind(first: Kind, second: Kind) -> bool:

@@ -14,6 +14,7 @@ from facepose_jax.core.maths import EXACT
 from facepose_jax.core.solvers import invert_positive
 
 Terms = Float[Array, "*batch terms"]
+_ROUNDING = 4e-6
 
 
 def _coefficients(
@@ -93,7 +94,10 @@ class FullGaussians(eqx.Module):
         """The likeliest mixtures for each component's summed terms, with `floor` added."""
         _, means, products = jnp.split(sums / sums[..., :1], [1, 1 + len(floor)], axis=-1)
         variances = products.reshape(*means.shape, -1) - _outer(means)
-        variances += jnp.broadcast_to(jnp.diag(floor), variances.shape)
+        # Rounding in every entry adds up along a row, and must not make the matrix indefinite.
+        rounding = _ROUNDING * len(floor) * products[..., :: len(floor) + 1]
+        added = rounding + jnp.broadcast_to(floor, means.shape)
+        variances += jnp.vectorize(jnp.diag, signature="(d)->(d,d)")(added)
         return FullGaussians(jax.nn.log_softmax(jnp.log(sums[..., 0])), means, variances)
 
 

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int
 from facepose_jax.core.maths import as_float
 from facepose_jax.hmm.model import Hmm
 from facepose_jax.hmm.recursion import (
+    IMPOSSIBLE,
     Length,
     better,
     log_emissions,
@@ -34,15 +35,15 @@ class Alignment(NamedTuple):
 
 
 def _terms(model: Hmm, frames: Frames, length: Length) -> Array:
-    model.check(frames.shape)
+    model.check(frames.shape, length)
     return model.emissions.terms(without_padding(as_float(frames), length))
 
 
 def log_likelihood(model: Hmm, frames: Frames, length: Length = None) -> Float[Array, "*people"]:
     """The forward algorithm: the log density of one sequence under a model, or stacked models.
 
-    Frames from `length` on are padding. With fewer than there are states, no path reaches the
-    end, and the result is about -1e30. For many sequences, `vmap` over them with stacked models.
+    Frames from `length` on are padding. Fewer frames than states are refused or, if `length` is
+    traced, give about -1e30. For many sequences, `vmap` over them with stacked models.
     """
     steps, coefficients = weights_of(model)
     terms = _terms(model, frames, length)
@@ -56,6 +57,7 @@ def _occupancy(model: Hmm, frames: Frames, length: Length, **how: Any) -> tuple[
     steps, coefficients = weights_of(model)
     densities = log_emissions(coefficients, _terms(model, frames, length))
     total, shares = jax.value_and_grad(partial(over_paths, steps, length=length, **how))(densities)
+    shares = jnp.where(total > IMPOSSIBLE / 2, shares, 0)
     return total, shares.swapaxes(-1, -len(steps))
 
 

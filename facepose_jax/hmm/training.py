@@ -70,6 +70,7 @@ def initial_hmm(
     counts = (states,) if isinstance(states, int) else tuple(states)
     if sequences.ndim != len(counts) + 2 or min(*counts, mixtures) < 1:
         raise ValueError(f"{counts} states of {mixtures} don't suit sequences of {sequences.shape}")
+    given = lengths
     sequences, lengths, real = _prepare(sequences, lengths, counts[0])
     state = jnp.arange(real.shape[1])[None] * counts[0] // jnp.maximum(lengths, 1)[:, None]
     durations = [jnp.sum(lengths) / jnp.maximum(jnp.sum(lengths > 0), 1) / counts[0]]
@@ -96,7 +97,7 @@ def initial_hmm(
         for level, duration in enumerate(durations)
     )
     model = Hmm(tuple(moves), emissions)
-    model.check(sequences.shape[1:])
+    model.check(sequences.shape[1:], given)
     return model
 
 
@@ -115,14 +116,15 @@ def baum_welch(
     Args:
         model: where to start.
         sequences: as for `initial_hmm`.
-        lengths: likewise. A sequence with fewer frames than there are states is left out.
+        lengths: likewise. Zero pads a batch. Fewer frames than states are refused or, if the
+            lengths are traced, left out.
         iterations: of expectation and maximisation.
         relevance: how many frames `model` counts for in each component and move. At zero this is
             maximum likelihood, and above it maximum a posteriori adaptation.
         means_only: keep the variances, mixture weights and moves of `model`.
         floor: as for `initial_hmm`.
     """
-    model.check(sequences.shape[1:])
+    model.check(sequences.shape[1:], lengths)
     sequences, lengths, real = _prepare(sequences, lengths, len(model.moves[0]))
     terms, least = model.emissions.terms(sequences), _floor(sequences, real, floor)
     strength = relevance + _TRACE

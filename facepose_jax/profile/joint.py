@@ -5,8 +5,7 @@ from dataclasses import replace
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import optax
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from facepose_jax.hmm import DiagonalGaussians, Hmm, log_likelihood
 from facepose_jax.profile.crops import PIXELS, Mugshot, frontal_half
@@ -59,12 +58,18 @@ def mean_error(
 
 
 def identification_loss(
-    joint: JointModel, frontals: Mugshots, profiles: Mugshots, *, sharpness: float = 0.02
+    joint: JointModel,
+    frontals: Mugshots,
+    profiles: Mugshots,
+    people: Int[Array, " pairs"],
+    *,
+    sharpness: float = 0.02,
 ) -> Float[Array, ""]:
     """The cross-entropy of finding each profile's own person, through the forward algorithm.
 
-    An HMM takes its 4,096 pixels to be independent, so `sharpness` scales its log odds down.
+    `people` numbers each pair's person. An HMM takes its 4,096 pixels to be independent, so
+    `sharpness` scales its log odds down.
     """
     scores = jax.vmap(log_likelihood, (None, 0))(jax.vmap(joint)(frontals), profiles.swapaxes(1, 2))
-    own = jnp.arange(len(scores))
-    return optax.softmax_cross_entropy_with_integer_labels(sharpness * scores, own).mean()
+    own = people[:, None] == people[None]
+    return -jax.nn.logsumexp(jax.nn.log_softmax(sharpness * scores), axis=1, where=own).mean()

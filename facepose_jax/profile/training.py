@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import optax
 from jaxtyping import Array, PRNGKeyArray
 
@@ -42,7 +43,10 @@ def checkpoints(
                 key = jax.random.fold_in(batch[1], done + index)
                 rows = jax.random.permutation(key, len(examples[0]))[: batch[0]]
                 chosen = tuple(x[rows] for x in examples)
-            updates, state = optimiser.update(jax.grad(loss)(both[0], *chosen), both[1], both[0])
+            pull = jax.grad(loss)(both[0], *chosen)
+            updates, state = optimiser.update(pull, both[1], both[0])
+            # Weight decay must not wear away the parts that the loss holds fixed.
+            updates = jax.tree.map(lambda g, u: jnp.where(g.any(), u, 0), pull, updates)
             return optax.apply_updates(both[0], updates), state
 
         return jax.lax.fori_loop(0, every, step, (network, state))
