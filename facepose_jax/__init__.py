@@ -23,7 +23,13 @@ from facepose_jax.io.images import read_image
 from facepose_jax.pipeline.enrolment import Enrolment, enroll_folder
 from facepose_jax.pipeline.evaluation import Evaluation, evaluate_folder
 from facepose_jax.pipeline.examine import examine
-from facepose_jax.pipeline.files import default_head_model, default_recognizer, load, save
+from facepose_jax.pipeline.files import (
+    default_head_model,
+    default_recognizer,
+    load,
+    load_sharded,
+    save,
+)
 from facepose_jax.pipeline.identify import identify
 from facepose_jax.pipeline.recognizer import Recognizer, Roster
 from facepose_jax.pipeline.report import write_report
@@ -61,6 +67,7 @@ __all__ = [
     "identify",
     "implicit",
     "load",
+    "load_sharded",
     "locate",
     "locate_faces",
     "locate_in_box",

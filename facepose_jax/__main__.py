@@ -1,5 +1,5 @@
 """`python -m facepose_jax` is the `facepose` command."""
 
-from facepose_jax.cli import app
+from facepose_jax.cli import main
 
-app(prog_name="facepose")
+main()

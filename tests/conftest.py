@@ -13,6 +13,8 @@ from facepose_jax import default_head_model, default_recognizer
 from facepose_jax.synthetic import random_head, random_photo
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# Commands that tests start must not write to the user's own cache.
+os.environ["FACEPOSE_COMPILED"] = ""
 
 
 @pytest.fixture(scope="session")
@@ -66,8 +68,8 @@ def save_video():
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(path, "w", options=options) as container:
             stream = container.add_stream("libx264", 25, {"crf": "18", "preset": "veryfast"})
-            stream.height, stream.width, _ = frames[0].shape
-            stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+            stream.cctx.height, stream.cctx.width, _ = frames[0].shape
+            stream.cctx.sample_aspect_ratio = Fraction(aspect)
             stream.set_display_rotation(rotation, hflip=flip)
             for frame in frames:
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(np.uint8(255 * frame))))

@@ -1,13 +1,17 @@
+import gc
+import os
 import shutil
 import subprocess
 import sys
+import threading
 
+import jax
 import numpy as np
 import pytest
 from command_line import facepose, lines, views
 from PIL import Image
 
-from facepose_jax import Roster, load
+from facepose_jax import Roster, enroll_folder, identify, load
 
 NAMES = ["ada", "Zoë", "민준"]
 
@@ -173,6 +177,53 @@ def test_two_commands_at_once_lose_nobody(here):
     running = [subprocess.Popen([*command, name]) for name in ("one", "two")]
     assert [process.wait() for process in running] == [0, 0]
     assert set(views("gallery")) == {*NAMES, "one", "two"}
+
+
+def test_a_hundred_sizes_of_photo_and_a_hundred_enrolments_compile_a_few_times(here, shoot):
+    photo, roster = Image.fromarray(np.uint8(255 * shoot(4, (0, 0, 0))[0])), load("gallery", Roster)
+    compiled = []
+
+    def count(event, *_, **__):
+        compiled.append(event == "/jax/core/compile/backend_compile_duration")
+
+    jax.monitoring.register_event_duration_secs_listener(count)
+    for index in range(100):
+        (folder := here / str(index) / str(index)).mkdir(parents=True)
+        photo.resize((200 + 7 * index, 150 + 5 * index)).save(folder / "a.bmp")
+        roster = enroll_folder(folder.parent, into=roster).roster
+        assert next(identify(roster, ["probes/0.jpg"])).candidates[0].name == "ada"
+    jax.monitoring.unregister_event_duration_listener(count)
+    assert len(roster.names) == 103 and 0 < sum(compiled) <= 12
+
+
+def test_memory_is_flat_over_a_thousand_calls(here):
+    roster, blank = load("gallery", Roster), np.zeros((40, 40), np.uint8)
+
+    def held(calls):
+        for index in range(calls):
+            list(identify(roster, [blank if index % 4 else "probes/0.jpg"]))
+        gc.collect()
+        return len(gc.get_objects()), len(jax.live_arrays()), threading.active_count()
+
+    before, after = held(20), held(1000)
+    assert after[0] < before[0] + 500 and after[1:] == before[1:]
+
+
+def test_compiled_code_is_kept_in_a_private_folder_and_gives_the_same_answer(here):
+    def run(folder, *arguments):
+        command = [sys.executable, "-m", "facepose_jax", *arguments]
+        settings = os.environ | {"FACEPOSE_COMPILED": str(here / folder)}
+        return subprocess.check_output(command, env=settings, text=True)
+
+    arguments = "identify", "gallery", "probes/0.jpg"
+    first, kept = run("kept", *arguments), {p: p.stat().st_mtime for p in here.glob("kept/*.trace")}
+    assert run("kept", *arguments) == first == facepose(*arguments).stdout
+    assert len(kept) == 3 and kept == {p: p.stat().st_mtime for p in here.glob("kept/*.trace")}
+    if os.name == "posix":
+        assert (here / "kept").stat().st_mode & 0o777 == 0o700
+        (here / "open").mkdir()
+        (here / "open").chmod(0o777)
+        assert run("open", *arguments) == first and not any((here / "open").iterdir())
 
 
 def test_demo(tmp_path):

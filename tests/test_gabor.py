@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,6 +7,8 @@ import pytest
 from scipy import ndimage, signal
 
 from facepose_jax import gabor
+
+transform = jax.jit(gabor.transform, static_argnames="stride")
 
 
 def kernels(x, y, scales=5, directions=8, sigma=2 * np.pi):
@@ -21,7 +25,7 @@ def test_jets_match_the_reference_values(data):
     image, (y, x) = jnp.array(reference["image"] / 255), reference["nodes_yx"].T
     bank = gabor.gabor_bank()
     expected = reference["magnitude"] * np.exp(1j * reference["phase"])
-    for jets in (gabor.jets(bank, image, jnp.stack([x, y], 1)), gabor.transform(bank, image)[y, x]):
+    for jets in (gabor.jets(bank, image, jnp.stack([x, y], 1)), transform(bank, image)[:, y, x].T):
         np.testing.assert_allclose(
             jets / np.linalg.norm(jets, axis=1, keepdims=True), expected, atol=1e-4
         )
@@ -30,22 +34,32 @@ def test_jets_match_the_reference_values(data):
 @pytest.mark.parametrize(
     "options", [{}, {"scales": 4}, {"scales": 2, "directions": 5, "sigma": 2.0}, {"directions": 1}]
 )
-@pytest.mark.parametrize("stride", [1, 3])
-def test_transform_matches_convolution(rng, options, stride):
-    image = rng.random((31, 40))
-    y, x = np.mgrid[-40:41, -40:41]
-    expected = np.stack(
-        [signal.fftconvolve(image, k, "same") for k in kernels(x, y, **options)], -1
+@pytest.mark.parametrize(("shape", "stride"), [((31, 140), 1), ((263, 130), 3)])
+def test_transform_matches_convolution(rng, options, shape, stride):
+    image = rng.random(shape)
+    y, x = np.mgrid[-90:91, -90:91]
+    expected = np.stack([signal.fftconvolve(image, k, "same") for k in kernels(x, y, **options)])
+    found = transform(gabor.gabor_bank(**options), jnp.array(image), stride=stride)
+    np.testing.assert_allclose(found, expected[:, ::stride, ::stride], atol=2e-5)
+
+
+def test_a_learned_bank_is_exact_near_its_widths_and_nan_beyond(rng):
+    image, planned = jnp.float32(rng.random((40, 150))), gabor.gabor_bank(scales=3)
+    bank = replace(planned, frequencies=planned.frequencies / jnp.array([0.91, 1.09, 1.2]))
+    found, expected = (
+        transform(bank, image)[:, 9, 74],
+        gabor.jets(bank, image, jnp.array([[74, 9]]))[0],
     )
-    found = gabor.transform(gabor.gabor_bank(**options), jnp.array(image), stride=stride)
-    np.testing.assert_allclose(found, expected[::stride, ::stride], atol=2e-5)
+    np.testing.assert_allclose(found[:16], expected[:16], atol=5e-5)
+    assert np.isnan(found[16:]).all()
 
 
-def test_jets_are_exact_between_and_beyond_pixels(rng):
-    image, points = rng.random((30, 26)), rng.uniform(-4, 32, (6, 2))
+@pytest.mark.parametrize("shape", [(30, 26), (300, 260)])
+def test_jets_are_exact_between_and_beyond_pixels(rng, shape):
+    image, points = rng.random(shape), rng.uniform(-0.1, 1.1, (6, 2)) * shape[::-1]
     y, x = np.indices(image.shape)
     expected = [[np.sum(image * k) for k in kernels(px - x, py - y)] for px, py in points]
-    found = gabor.jets(gabor.gabor_bank(), jnp.array(image), jnp.array(points))
+    found = jax.jit(gabor.jets)(gabor.gabor_bank(), jnp.array(image), jnp.array(points))
     np.testing.assert_allclose(found, expected, atol=2e-5)
 
 

@@ -69,6 +69,7 @@ def test_blocks_change_nothing(rng, kind, monkeypatch):
     people, probes = enroll(kind, faces(rng, 11, 7)), faces(rng, 7)
     whole = np.array(score(people, probes))
     monkeypatch.setattr(search, "_VALUES_PER_BLOCK", 3 * people.models[0][0].size)
+    monkeypatch.setattr(search, "_PAIRS_AT_ONCE", 1)
     monkeypatch.setattr(search, "_PROBES_PER_BLOCK", 3)
     np.testing.assert_allclose(gallery.score(people, probes), whole, atol=1e-5)
     best = gallery.top_k(people, probes, k=5)
@@ -148,6 +149,42 @@ def test_gradient_to_the_enrolled_views_matches_a_finite_difference(rng, kind):
     np.testing.assert_allclose(
         jax.grad(along)(0.0), (along(0.003) - along(-0.003)) / 0.006, atol=1e-3
     )
+
+
+def test_putting_people_in_reserved_places_equals_adding_them_and_compiles_once(rng):
+    kind, views, probes, traces = Adapted(PRIOR), faces(rng, 5, 7), faces(rng, 2), []
+    put = jax.jit(lambda *a: traces.append(1) or gallery.put(*a), donate_argnums=0)
+    people = jax.tree.map(jnp.copy, gallery.reserve(enroll(kind, part(views, slice(1))), 8))
+    for person in range(1, 5):
+        people = put(people, person, part(views, slice(person, person + 1)))
+    scores = score(people, probes)
+    np.testing.assert_allclose(scores[:, :5], score(enroll(kind, views), probes), atol=1e-5)
+    assert np.isneginf(scores[:, 5:]).all() and len(traces) == 1
+    with pytest.raises(ValueError, match="don't fit"):
+        gallery.put(people, [0, 1], views)
+
+
+@pytest.mark.parametrize(("bits", "error"), [(16, 0.004), (8, 0.008)])
+def test_a_compact_gallery_finds_what_the_exact_one_does(rng, tmp_path, bits, error):
+    views, probes = faces(rng, 300, 7), faces(rng, 40)
+    looks = jnp.einsum("pk,knf->pnf", rng.normal(size=(300, 12)), rng.normal(size=(12, 4, 6)))
+    views = Face(1e3 * (looks[:, None] + 0.3 * views.features), views.angles, views.weights)
+    plain = Implicit(LinearBasis(2))
+    kind = gallery.fit_compact(
+        plain, views, probes, jax.random.key(0), dimensions=16, bits=bits, shortlist=20
+    )
+    save(tmp_path / "compact", gallery.remove(enroll(kind, views), np.arange(0, 300, 3)))
+    people, exact = (
+        load(tmp_path / "compact", Gallery),
+        np.array(score(enroll(plain, views), probes)),
+    )
+    exact[:, ::3] = -np.inf
+    np.testing.assert_allclose(score(people, probes), exact, atol=error)
+    best = jax.jit(gallery.top_k, static_argnames="k")(people, probes, k=3)
+    np.testing.assert_allclose(best.score, -np.sort(-exact)[:, :3], atol=error)
+    np.testing.assert_allclose(np.take_along_axis(exact, best.person, 1), best.score, atol=error)
+    few = gallery.top_k(gallery.select(people, [0, 1, 2]), part(probes, 0), k=3)
+    assert sorted(few.person[:2]) == [1, 2] and few.person[2] == -1
 
 
 def test_features_of_another_shape_are_refused(rng):

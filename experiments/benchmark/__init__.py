@@ -1,4 +1,4 @@
-"""Runs the peers and us on every protocol, and prints one table."""
+"""Runs the peers and us on every protocol of accuracy, and prints one table."""
 
 from typing import NamedTuple
 
@@ -8,3 +8,9 @@ class Row(NamedTuple):
     target: str
     ours: str
     peer: str = ""
+
+
+def print_rows(rows: list[Row]) -> None:
+    for row in [Row("What", "Target", "facepose_jax", "Peer"), Row(*["---"] * 4), *rows]:
+        print("| " + " | ".join(row) + " |")
+    print(flush=True)

@@ -2,13 +2,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from experiments.benchmark import Row
-from experiments.benchmark.hmms import hmm_rows
+from experiments.benchmark import print_rows
 from experiments.benchmark.locating import london_rows, no_face_rows, p2_rows
 from experiments.benchmark.london import p3_rows, p4_rows
 from experiments.benchmark.recognition import orl_rows, recognition_rows
-from experiments.benchmark.speed import speed_rows
-from experiments.benchmark.tracking import tracking_rows
 
 parser = argparse.ArgumentParser(prog="python -m experiments.benchmark")
 parser.add_argument(
@@ -24,7 +21,5 @@ with tempfile.TemporaryDirectory() as folder:
     rows += p4_rows(options.split, Path(folder) / "p4", options.peers)
     rows += p3_rows(options.split, options.peers)
     rows += p2_rows(options.split, options.peers) + london_rows(options.split, options.peers)
-    rows += no_face_rows(options.split) + speed_rows(options.split, gallery, options.peers)
-    rows += tracking_rows() + hmm_rows(options.peers)
-for row in [Row("What", "Target", "facepose_jax", "Peer"), Row(*["---"] * 4), *rows]:
-    print("| " + " | ".join(row) + " |")
+    rows += no_face_rows(options.split)
+print_rows(rows)

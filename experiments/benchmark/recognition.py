@@ -129,13 +129,6 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
         ),
         decisions("P1", answers, names[truth]),
         Row("Memory, enrolling P1", "<= 2 GB", f"{enrolment.peak_bytes / 1e9:.2f} GB"),
-        Row(f"`facepose enroll`, {len(enrolled)} JPEG files", "", f"{enrolment.seconds:.1f} s"),
-        Row(f"`facepose identify`, {len(paths)} JPEG files", "", f"{answers.seconds:.1f} s"),
-        Row(
-            "`facepose identify`, one file",
-            "",
-            f"{facepose('identify', gallery, paths[0]).seconds:.1f} s",
-        ),
     ]
     three = list(filter(protocols.is_among_three, enrolled))
     for name, target, photos in (

@@ -6,11 +6,11 @@ import jax
 import numpy as np
 
 import facepose_jax as fp
-from experiments.benchmark.speed import milliseconds
 from experiments.findings import Findings, panels, table
 from experiments.huesken import systems
 from experiments.huesken.faces import faces
 from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, THREE_IMAGES
+from experiments.speed.timing import race
 from facepose_jax.core.trees import take
 
 _PEOPLE, _PROBES = 2000, (1, 256)
@@ -33,7 +33,7 @@ def run(split: str) -> Findings:
             probes = jax.device_put(
                 take(described, (np.arange(count) % 20, np.arange(count) % 205))
             )
-            costs[-1].append(1e3 * milliseconds(partial(score, people, probes), count * _PEOPLE))
+            costs[-1].append(1e3 * race(partial(score, people, probes), items=count * _PEOPLE)[0])
     heads = ["kB a person", "µs a pair, one probe", f"µs a pair, {_PROBES[1]} probes"]
     figure, axes = panels(heads, "", "")
     for one, column in zip(axes, np.transpose(costs), strict=True):

@@ -40,7 +40,8 @@ class Graph(NamedTuple):
 def _jets(image: Array, points: Array | None = None) -> Array:
     bank, image = fp.gabor.gabor_bank(scales=4), (image - image.mean()) / 255
     if points is None:
-        return unit(fp.gabor.magnitude(fp.gabor.transform(bank, image, stride=_STRIDE)))
+        responses = fp.gabor.transform(bank, image, stride=_STRIDE)
+        return unit(jnp.moveaxis(fp.gabor.magnitude(responses), 0, -1))
     return unit(fp.gabor.magnitude(fp.gabor.jets(bank, image, points)))
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import jax
 
-from experiments.benchmark.speed import milliseconds
 from experiments.findings import Findings, panels, table
+from experiments.speed.timing import race
 from experiments.wallhoff import sets, systems
 from facepose_jax import hmm, profile
 from facepose_jax.gallery import Hmms
@@ -23,7 +23,9 @@ def run(*_: str | Path | None) -> Findings:
         "synthesize, then 5 iterations": partial(train, Hmms(common), hmm.column_strips, network),
         "joint": partial(jax.jit(systems.enrol_jointly), profile.untrained_joint(key, common)),
     }
-    times = [1e3 * milliseconds(partial(job, frontals), len(frontals)) for job in jobs.values()]
+    times = 1e3 * race(
+        *(partial(job, frontals) for job in jobs.values()), items=len(frontals), rounds=15
+    )
     figure, (axes,) = panels(["Enrolling 100 people"], "µs a person", "")
     axes.barh(list(jobs), times)
     rows = [[name, f"{t:.1f}", f"{times[0] / t:.1f}x"] for name, t in zip(jobs, times, strict=True)]

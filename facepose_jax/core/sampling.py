@@ -79,11 +79,15 @@ def halve(image: Float[Array, "height width"]) -> Float[Array, "half_height half
 def pyramid(image: Float[Array, "height width"], *, smallest: int = 12) -> Pyramid:
     """Halve `image` while its shorter side stays at least `smallest`, and at least once."""
     check_gray(image)
-    levels = [image, halve(image)]
-    while min(levels[-1].shape) >= 2 * smallest:
+    levels = [image]
+    while len(levels) == 1 or min(levels[-1].shape) >= 2 * smallest:
         levels.append(halve(levels[-1]))
-    shapes = tuple((level.shape[0], level.shape[1]) for level in levels)
-    return Pyramid(jnp.concatenate([level.ravel() for level in levels]), shapes)
+    # With `concatenate`, XLA's CPU code is eight times slower.
+    pixels, start = jnp.zeros(sum(level.size for level in levels), image.dtype), 0
+    for level in levels:
+        pixels = jax.lax.dynamic_update_slice(pixels, level.ravel(), (start,))
+        start += level.size
+    return Pyramid(pixels, tuple((level.shape[0], level.shape[1]) for level in levels))
 
 
 def _bilinear(

@@ -1,9 +1,11 @@
 """Batches of pytrees: gathering them on the host, and mapping over them on the device."""
 
 from collections.abc import Callable, Iterable
+from types import ModuleType
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 Tree = TypeVar("Tree")
@@ -22,6 +24,33 @@ def concatenate(batches: Iterable[Tree]) -> Tree:
 def take(tree: Tree, index: Any) -> Tree:
     """`leaf[index]` of every leaf, as NumPy arrays."""
     return jax.tree.map(lambda leaf: np.asarray(leaf)[index], tree)
+
+
+def namespace(tree: Any) -> ModuleType:
+    """NumPy for a tree on the host, which spares a compilation for each new shape; else JAX's."""
+    return jnp if any(isinstance(x, jax.Array) for x in jax.tree.leaves(tree)) else np
+
+
+def map_blocks(function: Callable[[Any], Tree], batch: Any, *, size: int) -> Tree:
+    """`vmap`, at most `size` at a time.
+
+    The last block overlaps the one before. `lax.map` would copy the batch to split off a remainder.
+    """
+    mapped, count = jax.vmap(function), len(jax.tree.leaves(batch)[0])
+    if count <= size:
+        return mapped(batch)
+    blocks = -(-count // size)
+    size = -(-count // blocks)
+
+    def step(index: jax.Array, results: Tree) -> Tree:
+        start = jnp.minimum(index * size, count - size)
+        done = mapped(jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, size), batch))
+        return jax.tree.map(
+            lambda x, y: jax.lax.dynamic_update_slice_in_dim(x, y, start, 0), results, done
+        )
+
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(mapped, batch))
+    return jax.lax.fori_loop(0, blocks, step, blank)
 
 
 def map_images(function: Callable[[Any], Tree], batch: Any, *, together: int = 512) -> Tree:

@@ -15,11 +15,14 @@ class GaborBank(eqx.Module):
         frequencies: |k| for each scale, in radians a pixel.
         sigma: the envelope's width in radians of the wave.
         directions: how many; direction μ points at μπ/directions from x towards y.
+        widths: each scale's σ/k in pixels, by which arrays are sized when tracing. If you learn
+            the bank, set them anew before they are a tenth off, or for `jets` alone a quarter.
     """
 
     frequencies: Float[Array, " scales"]
     sigma: Float[Array, ""]
     directions: int = eqx.field(static=True)
+    widths: tuple[float, ...] = eqx.field(static=True)
 
     @property
     def size(self) -> int:
@@ -58,4 +61,5 @@ def gabor_bank(
     if min(scales, directions) < 1 or min(highest, spacing, sigma) <= 0:
         raise ValueError("a Gabor bank needs positive counts, frequencies and sigma")
     frequencies = highest * spacing ** -np.arange(scales, dtype=float)
-    return GaborBank(jnp.asarray(frequencies), jnp.asarray(np.float64(sigma)), directions)
+    widths = tuple((sigma / frequencies).tolist())
+    return GaborBank(jnp.asarray(frequencies), jnp.asarray(np.float64(sigma)), directions, widths)

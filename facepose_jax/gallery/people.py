@@ -10,11 +10,13 @@ from jaxtyping import Array, Bool, Int
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
+from facepose_jax.core.trees import map_blocks, namespace
+from facepose_jax.gallery.cosines import Model
 from facepose_jax.gallery.kinds import Kind, face_shape
-from facepose_jax.gallery.sequences import Hmms, Model
+from facepose_jax.gallery.sequences import Hmms
 
 People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
-_PEOPLE_PER_BATCH = 64
+_PEOPLE_PER_BATCH = 32
 
 
 class Gallery(eqx.Module):
@@ -42,7 +44,7 @@ def enroll(kind: Kind, views: Face) -> Gallery:
             f"got {views.features.shape} and {views.weights.shape}"
         )
     needed = len(kind.common.moves[0]) if isinstance(kind, Hmms) else 1
-    models = jax.lax.map(kind.fit, jax.tree.map(as_float, views), batch_size=_PEOPLE_PER_BATCH)
+    models = map_blocks(kind.fit, jax.tree.map(as_float, views), size=_PEOPLE_PER_BATCH)
     return Gallery(kind, models, jnp.any(jnp.sum(views.weights > 0, axis=2) >= needed, axis=1))
 
 
@@ -68,10 +70,11 @@ def join(first: Gallery, *others: Gallery) -> Gallery:
         # Template galleries can differ in their number of views.
         most = max(x.shape[1] for x in arrays)
         padding = [[(0, 0), (0, most - x.shape[1])] + [(0, 0)] * (x.ndim - 2) for x in arrays]
-        return jnp.concatenate(list(map(jnp.pad, arrays, padding)))
+        return xp.concatenate(list(map(xp.pad, arrays, padding)))
 
+    xp = namespace([g.models for g in galleries])
     models = jax.tree.map(concatenate, *(g.models for g in galleries))
-    return Gallery(first.kind, models, jnp.concatenate([g.valid for g in galleries]))
+    return Gallery(first.kind, models, xp.concatenate([g.valid for g in galleries]))
 
 
 def add(gallery: Gallery, views: Face) -> Gallery:
@@ -87,6 +90,32 @@ def _indices(gallery: Gallery, people: People) -> Array | np.ndarray:
     if (wrong := indices[(indices < 0) | (indices >= len(gallery))]).size:
         raise ValueError(f"no person {wrong[0]} in a gallery of {len(gallery)}")
     return indices
+
+
+def reserve(gallery: Gallery, capacity: int) -> Gallery:
+    """Add empty places up to `capacity`, which `put` then fills without changing any shape."""
+    if capacity < len(gallery):
+        raise ValueError(f"{len(gallery)} people don't fit in {capacity} places")
+
+    def pad(x: Array) -> Array:
+        return namespace(x).pad(x, [(0, capacity - len(x))] + [(0, 0)] * (x.ndim - 1))
+
+    return Gallery(gallery.kind, *jax.tree.map(pad, (gallery.models, gallery.valid)))
+
+
+def put(gallery: Gallery, people: People, views: Face) -> Gallery:
+    """Enrol people at these indices, in place of whoever is there.
+
+    Under `jax.jit(put, donate_argnums=0)` it writes in place, at the new people's cost alone.
+    """
+    new, places = enroll(gallery.kind, views), _indices(gallery, people).reshape(-1)
+    shapes = [[x.shape[1:] for x in each.models] for each in (gallery, new)]
+    if len(places) != len(new) or shapes[0] != shapes[1]:
+        raise ValueError(f"{len(new)} models of {shapes[1]} don't fit {len(places)} of {shapes[0]}")
+    rows = (gallery.models, gallery.valid), (new.models, new.valid)
+    return Gallery(
+        gallery.kind, *jax.tree.map(lambda x, y: jnp.asarray(x).at[places].set(y), *rows)
+    )
 
 
 def remove(gallery: Gallery, people: People) -> Gallery:

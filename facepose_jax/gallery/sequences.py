@@ -12,10 +12,9 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face, without_padding
 from facepose_jax.core.maths import EXACT, safe_divide
+from facepose_jax.gallery.cosines import Model
 from facepose_jax.hmm import Hmm, baum_welch, log_likelihood
 from facepose_jax.profile import JointModel
-
-Model = tuple[Float[Array, "..."], ...]
 
 
 def as_frames(frames: Float[Array, "frames ... values"]) -> Face:

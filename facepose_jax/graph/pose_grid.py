@@ -38,6 +38,8 @@ class PoseGrid(eqx.Module):
         templates: at view θ, node n expects the features `φ(θ) @ templates[n]`, where φ has five
             pieces along azimuth.
         prior: likewise, a bias on the whole graph's similarity.
+        layout: the templates and biases on the map at each of `POSES`, as `laid_out` gives them.
+            It is kept, since making it takes longer than the search. In training it is None.
     """
 
     jets: Dense
@@ -45,15 +47,20 @@ class PoseGrid(eqx.Module):
     readout: Dense
     templates: Float[Array, "nodes terms channels"]
     prior: Float[Array, " terms"]
+    layout: Dense | None
 
     def __call__(self, shape: FaceShape, crop: Float[Array, "p p"]) -> Float[Array, " poses"]:
         """The graph's similarity to `crop` at each of `POSES`, as log-odds against no face."""
         features = learned_jets(self.jets, crop)
         for layer in self.context:
             features = widen(layer, features)
-        # The graphs don't depend on the crop, so a batch lays them out once for a single matmul.
+        layout = self.layout or self.laid_out(shape)
+        return layout(self.readout(features).ravel())
+
+    def laid_out(self, shape: FaceShape) -> Dense:
+        """The one map from a crop's features to every pose's similarity."""
         graphs, biases = jax.vmap(lambda pose: self._lay_out(shape, pose))(jnp.asarray(POSES))
-        return graphs @ jnp.moveaxis(self.readout(features), -1, 0).ravel() + biases
+        return Dense(graphs.T, biases)
 
     def _lay_out(self, shape: FaceShape, pose: Float[Array, "3"]) -> tuple[Array, Array]:
         """The visible nodes' templates at `pose`, each put where its node falls on the map."""
@@ -63,7 +70,7 @@ class PoseGrid(eqx.Module):
         expected = jnp.einsum("t,ntc->cn", phi, self.templates)
         weights = 8 * safe_divide(seen, seen.sum())
         places = spread(flatten(rotation, shape.nodes), PIXELS // JET_STRIDE, SPAN)
-        return (weights[None] * expected @ places).ravel(), phi @ self.prior - 6
+        return (weights[None] * expected @ places).T.ravel(), phi @ self.prior - 6
 
 
 def untrained_pose_grid(key: PRNGKeyArray, nodes: int) -> PoseGrid:
@@ -76,6 +83,7 @@ def untrained_pose_grid(key: PRNGKeyArray, nodes: int) -> PoseGrid:
         readout=dense(keys[4], 32, 16, gain=1.0),
         templates=0.1 * jax.random.normal(keys[5], (nodes, basis.terms, 16), jnp.float32),
         prior=jnp.zeros(basis.terms, jnp.float32),
+        layout=None,
     )
 
 

@@ -91,7 +91,9 @@ def _ask_nodes(
     """Apply each node's map for this view to the features under it. Hidden nodes give zero."""
     points, view = jax.lax.stop_gradient((estimate.landmarks, estimate.view))
     under = [spread(points, len(m), SPAN) @ m.reshape(-1, m.shape[-1]) for m in maps]
-    per_term = jnp.einsum("nc,ntco->nto", jnp.concatenate(under, axis=1), model)
+    # Repeated for each term, the features leave the model as it lies, and XLA copies nothing.
+    inputs = jnp.broadcast_to(jnp.concatenate(under, axis=1)[:, None], model.shape[:3])
+    per_term = jnp.einsum("ntc,ntco->nto", inputs, model)
     return shape.visibility(view)[:, None] * jnp.einsum("nto,t->no", per_term, _BASIS(view[:2]))
 
 

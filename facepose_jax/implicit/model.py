@@ -21,7 +21,9 @@ class ImplicitModel(eqx.Module):
 
     def __call__(self, angles: Float[Array, " angles"]) -> Float[Array, "nodes features"]:
         """The predicted values at one pose."""
-        return jnp.einsum("t,ntf->nf", self.basis(angles), self.coefficients, precision=EXACT)
+        # With φ repeated for each node, XLA need not transpose the coefficients.
+        phi = jnp.broadcast_to(self.basis(angles), self.coefficients.shape[:2])
+        return jnp.einsum("nt,ntf->nf", phi, self.coefficients, precision=EXACT)
 
 
 def _fit_linear(
@@ -62,13 +64,15 @@ def regress(
             f"expected angles (views, {basis.inputs}) and values (views, nodes, features), "
             f"got {angles.shape} and {values.shape}"
         )
+    padded = weights is not None
     weights = jnp.ones(len(values), values.dtype) if weights is None else weights
     if weights.shape not in (values.shape[:1], values.shape[:2]):
         raise ValueError(f"weights of shape {weights.shape} don't suit values of {values.shape}")
     if isinstance(ridge, int | float) and ridge <= 0:
         raise ValueError(f"the ridge must be positive, got {ridge}")
     weights = jnp.reshape(weights, (len(values), -1)).astype(values.dtype)
-    views = without_padding(Face(values, angles, weights))
+    views = Face(values, angles, weights)
+    views = without_padding(views) if padded else views
     phi = jnp.where(weights.any(axis=1, keepdims=True), phi, 0)
 
     overall = _fit_linear(phi, views.features, weights, ridge, 0.0)

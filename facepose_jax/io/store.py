@@ -2,10 +2,11 @@
 
 import dataclasses
 import json
+import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -15,21 +16,66 @@ from safetensors.numpy import save_file
 from facepose_jax.io.atomic import replacing
 
 FORMAT, VERSION = "facepose_jax", 1
+MOST_TREE_BYTES = 64_000_000
+_VALUES_PER_BLOCK = 2**20
 Types = Mapping[str, type]
 
 
-def _checksum(tree: str, arrays: Mapping[str, np.ndarray]) -> str:
-    total = zlib.crc32(tree.encode())
-    for name in sorted(arrays):
-        total = zlib.crc32(f"{arrays[name].dtype}{arrays[name].shape}".encode(), total)
-        total = zlib.crc32(arrays[name].reshape(-1).view(np.uint8).data, total)
-    return f"{total:08x}"
+class DamageError(Exception):
+    """The file does not hold what it says."""
+
+
+def _block_rows(shape: tuple[int, ...]) -> int:
+    return max(1, _VALUES_PER_BLOCK // max(1, math.prod(shape[1:])))
+
+
+def _checksum(block: np.ndarray) -> int:
+    return zlib.crc32(block.reshape(-1).view(np.uint8).data, zlib.crc32(f"{block.dtype}".encode()))
+
+
+class Stored(NamedTuple):
+    """An array in an open file. Each block of rows has a checksum, so it can be read in part."""
+
+    file: Any
+    name: str
+    shape: tuple[int, ...]
+    checksums: list[int]
+
+    def _block(self, index: int) -> np.ndarray:
+        size = _block_rows(self.shape)
+        if len(self.checksums) == 1:
+            block = self.file.get_tensor(self.name)
+        else:
+            block = self.file.get_slice(self.name)[
+                index * size : min((index + 1) * size, self.shape[0])
+            ]
+        if _checksum(block) != self.checksums[index]:
+            raise DamageError("its checksum does not match")
+        return block
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        """These rows, with zeros for any past the end."""
+        size, end = _block_rows(self.shape), min(stop, self.shape[0])
+        first = min(start // size, len(self.checksums) - 1)
+        block = self._block(first)
+        rows = np.zeros((stop - start, *self.shape[1:]), block.dtype)
+        for at in range(first * size, end, size):
+            block = block if at == first * size else self._block(at // size)
+            part = block[max(start - at, 0) : end - at]
+            rows[max(at - start, 0) :][: len(part)] = part
+        return rows
+
+    def whole(self) -> np.ndarray:
+        """All of it."""
+        return self._block(0) if len(self.checksums) == 1 else self.rows(0, self.shape[0])
 
 
 def _encode(value: Any, name: str, tags: Mapping[type, str], arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, jax.Array | np.ndarray | np.generic):
-        arrays[name] = np.asarray(value, order="C")
-        return {"array": name}
+        arrays[name] = array = np.asarray(value, order="C")
+        rows, size = np.atleast_1d(array), _block_rows(array.shape)
+        checksums = [_checksum(rows[at : at + size]) for at in range(0, max(len(rows), 1), size)]
+        return {"array": name, "shape": array.shape, "crc32": checksums}
     if type(value) in tags:
         fields = {
             field.name: _encode(getattr(value, field.name), f"{name}.{field.name}", tags, arrays)
@@ -45,29 +91,29 @@ def _encode(value: Any, name: str, tags: Mapping[type, str], arrays: dict[str, n
     raise TypeError(f"cannot save a {type(value).__name__}")
 
 
-def _decode(node: Any, types: Types, arrays: Mapping[str, np.ndarray]) -> Any:
+def _decode(node: Any, types: Types, file: Any, place: Callable[[Stored], Any]) -> Any:
     if isinstance(node, list):
-        return tuple(_decode(item, types, arrays) for item in node)
+        return tuple(_decode(item, types, file, place) for item in node)
     if not isinstance(node, dict):
         return node
     if "array" in node:
-        return jax.device_put(arrays[node["array"]])
-    if "items" in node:
-        return {key: _decode(child, types, arrays) for key, child in node["items"].items()}
-    fields = {name: _decode(child, types, arrays) for name, child in node["fields"].items()}
-    return types[node["type"]](**fields)
+        # safetensors has checked its own shapes against the file's length.
+        if node["shape"] != file.get_slice(node["array"]).get_shape():
+            raise DamageError(f"{node['array']} is not of the declared shape")
+        return place(Stored(file, node["array"], tuple(node["shape"]), node["crc32"]))
+    children = node["items" if "items" in node else "fields"]
+    values = {name: _decode(child, types, file, place) for name, child in children.items()}
+    return values if "items" in node else types[node["type"]](**values)
 
 
 def write(path: Path, value: Any, types: Types) -> None:
     """Replace `path` in one step, so a failure leaves the old file. Only the owner may read it."""
     arrays: dict[str, np.ndarray] = {}
     tree = json.dumps(_encode(value, "root", {kind: tag for tag, kind in types.items()}, arrays))
-    metadata = {
-        "format": FORMAT,
-        "version": str(VERSION),
-        "tree": tree,
-        "crc32": _checksum(tree, arrays),
-    }
+    if len(tree) > MOST_TREE_BYTES:
+        raise ValueError(f"the names and structure are over the limit of {MOST_TREE_BYTES:,} bytes")
+    checksum = str(zlib.crc32(tree.encode()))
+    metadata = {"format": FORMAT, "version": str(VERSION), "tree": tree, "crc32": checksum}
     with replacing(path) as draft:
         try:
             save_file(arrays, draft, metadata)
@@ -75,8 +121,8 @@ def write(path: Path, value: Any, types: Types) -> None:
             raise OSError(f"could not write {path}: {error}") from error
 
 
-def read(path: Path, types: Types) -> Any:
-    """What `write` saved. Only the classes in `types` are ever constructed."""
+def read(path: Path, types: Types, place: Callable[[Stored], Any]) -> Any:
+    """What `write` saved, each array as `place` gives it. Only `types` are ever constructed."""
     # Opening it here first gives the system's own message for a folder or a missing file.
     path.open("rb").close()
     try:
@@ -88,9 +134,10 @@ def read(path: Path, types: Types) -> Any:
                 raise ValueError(
                     f"{path} has format version {version}; upgrade {FORMAT} to read it"
                 )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if metadata["crc32"] != _checksum(metadata["tree"], arrays):
-            raise ValueError(f"{path} is damaged: its checksum does not match")
-        return _decode(json.loads(metadata["tree"]), types, arrays)
-    except (SafetensorError, KeyError, TypeError) as error:
+            if metadata["crc32"] != str(zlib.crc32(metadata["tree"].encode())):
+                raise DamageError("its checksum does not match")
+            return _decode(json.loads(metadata["tree"]), types, file, place)
+    except DamageError as error:
+        raise ValueError(f"{path} is damaged: {error}") from error
+    except (SafetensorError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or was not saved by {FORMAT}: {error}") from error

@@ -43,7 +43,7 @@ def _video_stream(path: str | PathLike[str]) -> Iterator[Any]:
         # Given a name rather than a file, FFmpeg would take "a:b.mp4" for a URL.
         with (
             Path(path).open("rb") as file,
-            av.open(file, options=options, metadata_errors="ignore") as container,
+            av.open(file, options=options) as container,
         ):
             if (stream := container.streams.best("video")) is None:
                 raise UnreadablePhotoError("the file has no picture")
@@ -54,7 +54,7 @@ def _video_stream(path: str | PathLike[str]) -> Iterator[Any]:
         raise UnreadablePhotoError(str(error)) from error
 
 
-def _as_shown(frame: Any, aspect: Fraction | None, mode: str) -> Image.Image:
+def _as_shown(frame: Any, aspect: Any, mode: str) -> Image.Image:
     """Make the pixels square, then turn and flip them as a player does."""
     width = max(1, round(frame.width * (aspect or 1)))
     if width * frame.height > MOST_PIXELS:
@@ -100,9 +100,9 @@ def video_writer(path: Path, rate: Fraction) -> Iterator[Callable[[Image.Image],
         stream = container.add_stream("libx264", rate, {"preset": "veryfast"})
 
         def write(picture: Image.Image) -> None:
-            if not stream.codec_context.is_open:
+            if not stream.cctx.is_open:
                 # Players expect colour at half resolution, which needs even sides.
-                stream.width, stream.height = (side + side % 2 for side in picture.size)
+                stream.cctx.width, stream.cctx.height = (n + n % 2 for n in picture.size)
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
 
         yield write

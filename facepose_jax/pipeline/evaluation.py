@@ -13,11 +13,11 @@ from jaxtyping import Bool, Float, Int
 
 from facepose_jax.gallery import score
 from facepose_jax.io.folders import people_in
+from facepose_jax.pipeline.batches import in_batches
 from facepose_jax.pipeline.examine import examine_views
 from facepose_jax.pipeline.ledger import enrolled_contents, stamp_all
 from facepose_jax.pipeline.recognizer import Roster
 from facepose_jax.pipeline.results import Result
-from facepose_jax.pipeline.stills import BATCH, in_batches
 
 _score = jax.jit(score)
 
@@ -74,8 +74,10 @@ def evaluate_folder(
     for results, path in zip(examined, todo, strict=True):
         probes += results
         truth += [index.setdefault(name_of[path], len(index))] * len(results)
-    rows = iter(in_batches(compare, [(r.face,) for r in probes if r.face is not None], BATCH))
-    scores = np.stack([nobody if probe.face is None else next(rows) for probe in probes])
+    rows = iter(in_batches(compare, [r.face for r in probes if r.face is not None]))
+    scores = np.stack(
+        [nobody if probe.face is None else next(rows)[: len(nobody)] for probe in probes]
+    )
     named = [
         probe.face is not None and row.max() >= roster.threshold(row.argmax(), probe.face.angles)
         for probe, row in zip(probes, scores, strict=True)

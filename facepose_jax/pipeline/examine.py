@@ -1,55 +1,32 @@
 """Photos and videos to located, described faces, with a status for each."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from functools import partial
+from itertools import chain, groupby
 from os import PathLike
 
 from PIL import Image
 
 from facepose_jax.io.images import Photo, UnreadablePhotoError, open_photo
 from facepose_jax.io.video import is_video
+from facepose_jax.pipeline.batches import in_threads
 from facepose_jax.pipeline.files import default_recognizer
 from facepose_jax.pipeline.recognizer import Recognizer
 from facepose_jax.pipeline.results import Result, results_of
-from facepose_jax.pipeline.stills import BATCH, faces_in
+from facepose_jax.pipeline.stills import faces_in
 from facepose_jax.pipeline.videos import covering_views, examine_video
 
 MOST_FACES = 100
-_PIXELS_PER_BATCH = 100_000_000
 
 
-def _decode(photos: Iterable[Photo]) -> Iterator[list[tuple[Photo, Image.Image | str]]]:
-    """Batches of photos, each with its image or the reason that it has none."""
-    batch: list[tuple[Photo, Image.Image | str]] = []
-    pixels = 0
-    for photo in photos:
-        try:
-            image = open_photo(photo)
-            pixels += image.width * image.height
-            batch.append((photo, image))
-        except UnreadablePhotoError as error:
-            batch.append((photo, str(error)))
-        if len(batch) == BATCH or pixels > _PIXELS_PER_BATCH:
-            yield batch
-            batch, pixels = [], 0
-    if batch:
-        yield batch
-
-
-def _examine_photos(
-    photos: Iterable[Photo], recognizer: Recognizer, most: int, smallest: float | None
-) -> Iterator[Result]:
-    batch = 0
-    for decoded in _decode(photos):
-        # One size for the whole run, since each costs a compilation.
-        batch = batch or (BATCH if len(decoded) == BATCH else 1)
-        images = [image for _, image in decoded if not isinstance(image, str)]
-        found = iter(faces_in(recognizer, images, batch, most, smallest))
-        for photo, image in decoded:
-            if isinstance(image, str):
-                yield Result(photo, "unreadable", error=image)
-            else:
-                yield from results_of(photo, next(found))
+def _examine_photo(
+    recognizer: Recognizer, most: int, smallest: float | None, photo: Photo
+) -> list[Result]:
+    try:
+        image = open_photo(photo)
+    except UnreadablePhotoError as error:
+        return [Result(photo, "unreadable", error=str(error))]
+    return results_of(photo, faces_in(recognizer, image, most, smallest))
 
 
 def examine(
@@ -80,7 +57,7 @@ def examine(
             for video in filter(is_video, run):
                 yield from examine_video(video, *settings)
         else:
-            yield from _examine_photos(run, *settings)
+            yield from chain.from_iterable(in_threads(partial(_examine_photo, *settings), run))
 
 
 def examine_views(

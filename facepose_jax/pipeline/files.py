@@ -1,5 +1,6 @@
 """Saving and loading the library's objects, and the trained ones that ship with it."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 from os import PathLike
@@ -7,13 +8,24 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import jax
-import jax.numpy as jnp
 from filelock import FileLock
+from jax.sharding import Mesh
 
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
 from facepose_jax.gabor import GaborBank
-from facepose_jax.gallery import Adapted, Fused, Gallery, Hmms, Implicit, Joint, Templates
+from facepose_jax.gallery import (
+    Adapted,
+    Compact,
+    Fused,
+    Gallery,
+    Hmms,
+    Implicit,
+    Joint,
+    ShardedGallery,
+    Templates,
+)
+from facepose_jax.gallery.sharding import replicate, spread_rows
 from facepose_jax.graph import FaceGraph, FaceShape
 from facepose_jax.graph.filters import Dense
 from facepose_jax.graph.polisher import Polisher
@@ -58,6 +70,7 @@ WEIGHTS = Path(__file__).parent.parent / "weights"
 _TYPES = {
     "adapted_kind": Adapted,
     "analysis_mapping": AnalysisMapping,
+    "compact_kind": Compact,
     "dense": Dense,
     "describer": Describer,
     "diagonal_gaussians": DiagonalGaussians,
@@ -103,12 +116,29 @@ def save(path: str | PathLike[str], value: Any) -> None:
     store.write(Path(path), value, _TYPES)
 
 
-def load(path: str | PathLike[str], expected: type[T]) -> T:
-    """Read a file from `save`, which must hold an `expected`, such as `Roster` or `Gallery`."""
-    value = store.read(Path(path), _TYPES)
+def _read(path: str | PathLike[str], expected: type[T], place: Callable[[store.Stored], Any]) -> T:
+    value = store.read(Path(path), _TYPES, place)
     if not isinstance(value, expected):
         raise ValueError(f"{path} holds a {type(value).__name__}, not a {expected.__name__}")
     return value
+
+
+def load(path: str | PathLike[str], expected: type[T]) -> T:
+    """Read a file from `save`, which must hold an `expected`, such as `Roster` or `Gallery`."""
+    return _read(path, expected, lambda stored: jax.device_put(stored.whole()))
+
+
+def load_sharded(path: str | PathLike[str], mesh: Mesh) -> ShardedGallery:
+    """Spread a saved `Gallery` over a mesh. Each process reads only its own devices' people."""
+    lengths = []
+
+    def place(stored: store.Stored) -> Any:
+        if not stored.name.startswith(("root.models.", "root.valid")):
+            return replicate(mesh, stored.whole())
+        lengths.append(stored.shape[0])
+        return spread_rows(mesh, stored.shape, stored.rows)
+
+    return ShardedGallery(_read(path, Gallery, place), mesh, lengths[0])
 
 
 def lock(path: Path) -> AbstractContextManager:
@@ -120,13 +150,14 @@ def lock(path: Path) -> AbstractContextManager:
 
 
 def _shipped(name: str, expected: type[T]) -> T:
+    def place(stored: store.Stored) -> jax.Array:
+        # Large arrays ship as float16 to halve the package.
+        array = stored.whole()
+        return jax.device_put(array.astype("f4") if array.dtype == "f2" else array)
+
     # The caller may be tracing, and the result outlives the trace.
     with jax.ensure_compile_time_eval():
-        stored = jax.device_get(load(WEIGHTS / f"{name}.safetensors", expected))
-        # Large arrays ship as float16 to halve the package.
-        return jax.device_put(
-            jax.tree.map(lambda x: x.astype("f4") if x.dtype == jnp.float16 else x, stored)
-        )
+        return _read(WEIGHTS / f"{name}.safetensors", expected, place)
 
 
 @cache

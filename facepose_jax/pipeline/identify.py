@@ -9,12 +9,13 @@ import jax
 
 from facepose_jax.gallery import top_k
 from facepose_jax.io.images import Photo
+from facepose_jax.pipeline.batches import BATCH, in_batches
+from facepose_jax.pipeline.compiled import kept_jit
 from facepose_jax.pipeline.examine import examine
 from facepose_jax.pipeline.recognizer import Roster
 from facepose_jax.pipeline.results import Candidate, Result
-from facepose_jax.pipeline.stills import BATCH, in_batches
 
-_top_k = jax.jit(top_k, static_argnames="k")
+_top_k = kept_jit(top_k)
 
 
 def identify(
@@ -31,7 +32,7 @@ def identify(
         photos, recognizer=roster.recognizer, max_faces=max_faces, smallest_face=smallest_face
     )
     while results := list(islice(examined, BATCH)):
-        ranked = iter(in_batches(rank, [(r.face,) for r in results if r.face is not None], BATCH))
+        ranked = iter(in_batches(rank, [r.face for r in results if r.face is not None]))
         for result in results:
             if result.face is None:
                 yield result

@@ -10,10 +10,23 @@ from facepose_jax import gallery
 from facepose_jax.core.face import Face
 from facepose_jax.core.trees import concatenate, stack, take
 from facepose_jax.io.folders import canonical
+from facepose_jax.pipeline.compiled import kept_jit
 from facepose_jax.pipeline.recognizer import ModelName, Recognizer, Roster, Views
 
 _PEOPLE_PER_FIT = 8
-_enroll = jax.jit(gallery.enroll)
+_enroll = kept_jit(gallery.enroll)
+
+
+def _bucket(count: int, least: int) -> int:
+    """`count` rounded up to `least`, and past that by at most a half, so that few shapes occur."""
+    step = max(least, 2 ** (count.bit_length() - 2) if count > 3 else 1)
+    return max(1, -(-count // step)) * step
+
+
+def _chosen(people: gallery.Gallery, rows: np.ndarray) -> gallery.Gallery:
+    """These people and some empty places, so that a search seldom compiles anew."""
+    own = gallery.select(jax.device_get(people), rows)
+    return jax.device_put(gallery.reserve(own, _bucket(len(rows), 16)))
 
 
 def _fit(kind: gallery.Kind, views: Views, people: Sequence[int]) -> tuple[list[int], list]:
@@ -23,7 +36,7 @@ def _fit(kind: gallery.Kind, views: Views, people: Sequence[int]) -> tuple[list[
     order, parts = sorted(people, key=lambda person: len(by_owner[person])), []
     for start in range(0, len(order), _PEOPLE_PER_FIT):
         group = [by_owner[person] for person in order[start : start + _PEOPLE_PER_FIT]]
-        index = np.full((_PEOPLE_PER_FIT, -(-len(group[-1]) // 8) * 8), -1)
+        index = np.full((_PEOPLE_PER_FIT, _bucket(len(group[-1]), 4)), -1)
         for row, own in zip(index, group, strict=False):
             row[: len(own)] = own
         padded: Face = take(faces, index)
@@ -48,12 +61,12 @@ def with_views(
 
     if old is not None and model == old.model:
         order, fitted = _fit(recognizer.kind(model), views, sorted({int(v.owner) for v in new}))
-        order, fitted = [*range(len(old.names)), *order], [old.gallery, *fitted]
+        order, fitted = [*range(len(old.gallery)), *order], [jax.device_get(old.gallery), *fitted]
     else:
         order, fitted = _fit(recognizer.kind(model), views, range(len(names)))
     latest = {person: row for row, person in enumerate(order)}
     rows = np.array([latest[person] for person in range(len(names))], int)
-    return Roster(recognizer, gallery.select(gallery.join(*fitted), rows), views, names, model)
+    return Roster(recognizer, _chosen(gallery.join(*fitted), rows), views, names, model)
 
 
 def remove_people(roster: Roster, names: Iterable[str]) -> Roster:
@@ -69,7 +82,7 @@ def remove_people(roster: Roster, names: Iterable[str]) -> Roster:
     views: Views = take(roster.views, stays[np.asarray(roster.views.owner)])
     return replace(
         roster,
-        gallery=gallery.select(jax.device_get(roster.gallery), np.flatnonzero(stays)),
+        gallery=_chosen(roster.gallery, np.flatnonzero(stays)),
         views=replace(views, owner=(np.cumsum(stays, dtype=np.int32) - 1)[views.owner]),
         names=tuple(name for name in roster.names if name not in leaving),
     )

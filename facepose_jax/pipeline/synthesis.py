@@ -53,8 +53,7 @@ def synthesize(photo: Photo, *, side: Side | None = None) -> Synthesis:
     if is_video(photo):
         raise UnreadablePhotoError("expected a photo, got a video")
     image, recognizer, parts = open_photo(photo), default_recognizer(), profile_parts()
-    (seen,) = faces_in(recognizer, [image], 1, 1, None)
-    if not seen:
+    if not (seen := faces_in(recognizer, image, 1, None)):
         raise ValueError("no face was found")
     location, azimuth = seen[0].location, np.degrees(seen[0].face.angles[0])
     if _MOST_FRONTAL < abs(azimuth) < _LEAST_PROFILE:

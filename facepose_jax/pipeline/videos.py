@@ -17,6 +17,7 @@ from facepose_jax.graph import Location, track
 from facepose_jax.io.images import UnreadablePhotoError
 from facepose_jax.io.video import read_frames
 from facepose_jax.pipeline.canvases import window
+from facepose_jax.pipeline.compiled import kept_jit
 from facepose_jax.pipeline.recognizer import Recognizer
 from facepose_jax.pipeline.results import Result, Sighting, results_of
 from facepose_jax.pipeline.stills import distinct_faces, faces_in
@@ -27,7 +28,7 @@ _FRAMES_PER_SEARCH = 8
 _POSE_CELL = np.radians(8)
 
 
-@jax.jit
+@kept_jit
 def _track(
     recognizer: Recognizer, pixels: Array, extent: Array, previous: Placement
 ) -> tuple[Location, Face]:
@@ -62,7 +63,7 @@ def follow_faces(
         faces = distinct_faces(_sure(_follow(recognizer, image, last) for last in _sure(faces)))
         room = len(faces) < most and index % _FRAMES_PER_SEARCH == 0
         if room or not faces or len(faces) < before:
-            (fresh,) = faces_in(recognizer, [image], 1, most, smallest)
+            fresh = faces_in(recognizer, image, most, smallest)
             faces = distinct_faces(faces + fresh)[:most]
         yield faces
 

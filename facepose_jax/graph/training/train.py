@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, UInt8
 from facepose_jax.core.trees import map_images
 from facepose_jax.graph.matching import FaceGraph
 from facepose_jax.graph.polisher import untrained_polisher
-from facepose_jax.graph.pose_grid import untrained_pose_grid
+from facepose_jax.graph.pose_grid import PoseGrid, untrained_pose_grid
 from facepose_jax.graph.refiner import untrained_refiner
 from facepose_jax.graph.scan import untrained_scanner
 from facepose_jax.graph.shape import FaceShape
@@ -127,6 +127,8 @@ def train_graph(
         raise ValueError("backgrounds must be uint8, with shape (count, height, width)")
     shares = jnp.ones(len(portraits.pose)) if shares is None else shares
     studio = set_up(graph.shape, portraits, shares, backgrounds)
+    if steps.pose_grid:
+        graph = replace(graph, pose_grid=replace(graph.pose_grid, layout=None))
     plan: dict[str, tuple[Callable, Callable]] = {
         "scanner": (lessons.scan_example, lessons.scan_loss),
         "pose_grid": (lessons.grid_example, lessons.grid_loss),
@@ -151,4 +153,5 @@ def train_graph(
             graph = replace(graph, **{name: level})
         if studio.decoys is None:
             studio = replace(studio, decoys=find_decoys(graph.scanner, studio.backgrounds))
-    return graph
+    layout = jax.jit(PoseGrid.laid_out)(graph.pose_grid, graph.shape)
+    return replace(graph, pose_grid=replace(graph.pose_grid, layout=layout))

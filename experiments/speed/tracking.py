@@ -8,14 +8,14 @@ from PIL import Image
 
 import facepose_jax as fp
 from experiments.benchmark import Row
-from experiments.benchmark.speed import milliseconds
+from experiments.speed.timing import race
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.pipeline.videos import follow_faces
 
 _FRAMES = 100
 
 
-def tracking_rows() -> list[Row]:
+def rows(_: bool) -> list[Row]:
     recognizer, model = fp.default_recognizer(), fp.default_head_model()
     head = jax.jit(fp.synthetic.random_head)(model, jax.random.key(0))
     shoot = jax.jit(partial(fp.synthetic.random_photo, shape=(288, 384), variety=0.5))
@@ -50,14 +50,14 @@ def tracking_rows() -> list[Row]:
             lambda: [list(fp.examine([image])) for image in images],
         ),
     }
-    rows = []
+    times = []
     for (what, both), target in zip(jobs.items(), (">= 3x", ""), strict=True):
-        quick, slow = (milliseconds(job, _FRAMES) for job in both)
-        rows.append(
+        quick, slow = race(*both, items=_FRAMES, rounds=3)
+        times.append(
             Row(what, target, f"{quick:.2f} ms, {slow / quick:.1f}x", f"afresh {slow:.2f} ms")
         )
     return [
-        *rows,
+        *times,
         Row(
             "Its landmark error, of the face's width",
             "",

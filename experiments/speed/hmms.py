@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from experiments.benchmark import Row
-from experiments.benchmark.speed import milliseconds
+from experiments.speed.timing import against, race
 from facepose_jax import hmm
 from facepose_jax.core.trees import take
 
@@ -43,43 +43,39 @@ def _dynamax(model: tuple[jax.Array, ...], frames: jax.Array) -> jax.Array:
     return hmm_filter(start, transitions, densities).marginal_loglik
 
 
-def hmm_rows(peers: bool) -> list[Row]:
+def rows(peers: bool) -> list[Row]:
     rng = np.random.default_rng(0)
     looks = rng.random((PEOPLE, 1, STATES, 64)).repeat(64 // STATES, axis=2)
     images = jnp.asarray(looks + rng.normal(0, 0.2, (PEOPLE, IMAGES, 64, 64)), jnp.float32)
     common = hmm.initial_hmm(images[:, 0], STATES)
     train = jax.jit(jax.vmap(partial(hmm.baum_welch, iterations=ITERATIONS), (None, 0)))
     models, probes = train(common, images), images[:, 0]
-    score = jax.jit(jax.vmap(hmm.log_likelihood, (None, 0)))
-    pair = 1e3 * milliseconds(partial(score, models, probes), PEOPLE**2)
-    person = milliseconds(partial(train, common, images), PEOPLE)
-    scoring = training = ""
+    scoring = [partial(jax.jit(jax.vmap(hmm.log_likelihood, (None, 0))), models, probes)]
+    training = [partial(train, common, images)]
     if peers:
         each = [take(models, index) for index in range(PEOPLE)]
         dense = jax.device_put([np.float32(part) for part in zip(*map(_dense, each), strict=True)])
-        dynamax = 1e3 * milliseconds(partial(_dynamax, dense, probes), PEOPLE**2)
         theirs, frames = list(map(_hmmlearn, each)), np.asarray(images, float)
-        slow = 1e3 * milliseconds(
-            lambda: [m.score(x) for m in theirs for x in frames[:10, 0]], 10 * PEOPLE
+        scoring.append(partial(_dynamax, dense, probes))
+        scoring.append(lambda: [m.score(x) for m in theirs for x in frames[:10, 0]])
+        training.append(
+            lambda: [_hmmlearn(common).fit(np.vstack(own), [64] * IMAGES).n_iter for own in frames]
         )
-        scoring = f"dynamax {dynamax:.1f} µs, {dynamax / pair:.1f}x; "
-        scoring += f"hmmlearn {slow:.0f} µs, {slow / pair:.0f}x"
-        slow = milliseconds(
-            lambda: [_hmmlearn(common).fit(np.vstack(own), [64] * IMAGES).n_iter for own in frames],
-            PEOPLE,
-        )
-        training = f"hmmlearn {slow:.1f} ms, {slow / person:.0f}x"
+    pair, *others = 1e3 * race(*scoring, items=PEOPLE**2, rounds=9)
+    # hmmlearn scores a tenth of the pairs.
+    others = dict(
+        zip(("dynamax", "hmmlearn"), others * np.array([1, 10][: len(others)]), strict=False)
+    )
+    person, *slow = race(*training, items=PEOPLE)
     return [
         Row(
-            "HMM forward, 100 probes x 100 models, a pair",
-            ">= 2x dynamax, >= 100x hmmlearn",
-            f"{pair:.2f} µs",
-            scoring,
+            "HMM forward, a pair of 100 x 100",
+            ">= 3x dynamax, >= 100x hmmlearn",
+            *against(pair, "µs", **others),
         ),
         Row(
-            "Baum-Welch, 100 people, five images and iterations, a person",
-            ">= 20x hmmlearn",
-            f"{person:.2f} ms",
-            training,
+            "Baum-Welch, a person of 100",
+            ">= 20x",
+            *against(person, **dict(zip(["hmmlearn"], slow, strict=False))),
         ),
     ]

@@ -1,0 +1,1 @@
+"""Times every job beside its fastest peer."""

@@ -1,0 +1,122 @@
+"""A kind for very large galleries: models in few bits, and short codes that shortlist them."""
+
+from functools import partial
+from typing import Literal
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from facepose_jax.core.face import Face
+from facepose_jax.core.maths import EXACT, as_float, safe_divide
+from facepose_jax.core.trees import map_blocks
+from facepose_jax.gallery.cosines import Adapted, Implicit, Model, cosines, dot
+
+_LENGTH_CODE = 32
+
+
+class Compact(eqx.Module):
+    """`kind`'s models, rounded. `top_k` scores only those whose codes score best.
+
+    Attributes:
+        metric: per node, scales the terms by how much the probes use them.
+        inverse_metric: its inverse, transposed.
+        axes: the principal axes of the scaled models.
+        length_axes: those of the probes' weights on the models' Gram matrices.
+        bits: 16 keeps bfloat16 coefficients, and 8 integers with a scale for each node and term.
+        shortlist: how many people are scored in full for each probe, if `k` is not more.
+    """
+
+    kind: Implicit | Adapted
+    metric: Float[Array, "nodes terms terms"]
+    inverse_metric: Float[Array, "nodes terms terms"]
+    axes: Float[Array, "dimensions coefficients"]
+    length_axes: Float[Array, "length_code products"]
+    bits: Literal[8, 16] = eqx.field(static=True)
+    shortlist: int = eqx.field(static=True)
+
+    def _codes(self, metric: Array, coefficients: Array, grams: Array) -> tuple[Array, Array]:
+        return dot(self.axes, _scaled(metric, coefficients).ravel()), dot(
+            self.length_axes, grams.ravel()
+        )
+
+    def fit(self, views: Face) -> Model:
+        """The rounded coefficients, their scales, the Gram matrices and the two codes."""
+        coefficients, grams = self.kind.fit(views)
+        # A cosine ignores the model's size, and float16 has a narrow range.
+        peak = jnp.max(jnp.abs(coefficients))
+        coefficients, grams = safe_divide(coefficients, peak), safe_divide(grams, peak**2)
+        scales = (jnp.max(jnp.abs(coefficients), axis=-1) / 126).astype(jnp.bfloat16)
+        steps = safe_divide(coefficients, scales[..., None].astype(coefficients.dtype))
+        rounded = (
+            jnp.round(steps).astype(jnp.int8) if self.bits == 8 else steps.astype(jnp.bfloat16)
+        )
+        return (
+            rounded,
+            scales,
+            grams.astype(jnp.float16),
+            *self._codes(self.metric, coefficients, grams),
+        )
+
+    def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
+        """`kind`'s cosine with the rounded models."""
+        query = self.kind.query(probe)
+        rounded, scales, grams = (x.astype(query[0].dtype) for x in models[:3])
+        return cosines((rounded * scales[..., None], grams), query)
+
+    def estimate(self, models: Model, probe: Face) -> Float[Array, " people"]:
+        """The same cosine, from the codes alone."""
+        return cosines(models[3:], self._codes(self.inverse_metric, *self.kind.query(probe)))
+
+
+def _scaled(metric: Array, coefficients: Float[Array, "nodes terms features"]) -> Array:
+    return jnp.sum(metric[..., None] * coefficients[:, :, None], axis=1)
+
+
+def _principal(
+    rows: Float[Array, "rows size"], count: int, key: Array
+) -> Float[Array, "count size"]:
+    """Orthonormal rows that span the strongest axes, by subspace iteration."""
+    axes = jax.random.normal(key, (rows.shape[1], min(count, *rows.shape)), rows.dtype)
+    for _ in range(3):
+        axes = jnp.linalg.qr(jnp.linalg.multi_dot([rows.T, rows, axes], precision=EXACT))[0]
+    return axes.T
+
+
+@partial(jax.jit, static_argnames=("dimensions", "bits", "shortlist"))
+def fit_compact(
+    kind: Implicit | Adapted,
+    views: Face,
+    probes: Face,
+    key: PRNGKeyArray,
+    *,
+    dimensions: int = 512,
+    bits: Literal[8, 16] = 16,
+    shortlist: int = 64,
+) -> Compact:
+    """Learn the codes from a sample of the people, and of the faces that will be searched for.
+
+    Args:
+        kind: the models to keep.
+        views: of a few thousand people, as for `enroll`. There must be more than `dimensions`.
+        probes: a batch of a few hundred that covers their poses. They may be of anybody.
+        key: the source of all randomness.
+        dimensions: the length of a person's code.
+        bits: see `Compact`.
+        shortlist: likewise.
+    """
+    if not isinstance(kind, Implicit | Adapted) or bits not in (8, 16) or shortlist < 1:
+        raise ValueError("expected an Implicit or Adapted kind, 8 or 16 bits, and a shortlist")
+    if views.features.ndim != 4 or not 0 < dimensions < len(views.features):
+        raise ValueError(f"{dimensions} dimensions need the views of more people than that")
+    coefficients, _ = map_blocks(kind.fit, jax.tree.map(as_float, views), size=32)
+    asked, lengths = jax.vmap(kind.query)(probes)
+    use = jnp.einsum("pntf,pnsf->nts", asked, asked, precision=EXACT)
+    strength, terms = jax.lax.map(jnp.linalg.eigh, use)
+    # The floor covers the poses and nodes that the sample lacks.
+    root = jnp.sqrt(strength + 1e-3 * strength.mean())[:, None]
+    scaled = jax.vmap(_scaled, (None, 0))(terms * root, coefficients)
+    axes = _principal(jax.lax.collapse(scaled, 1), dimensions, key)
+    length_axes = _principal(jax.lax.collapse(lengths, 1), _LENGTH_CODE, key)
+    return Compact(kind, terms * root, terms / root, axes, length_axes, bits, shortlist)

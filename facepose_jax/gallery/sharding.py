@@ -1,0 +1,98 @@
+"""A gallery spread over the devices of a mesh, on one host or many."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array, Float
+
+from facepose_jax.core.face import Face
+from facepose_jax.gallery import search
+from facepose_jax.gallery.people import Gallery
+from facepose_jax.gallery.search import Matches
+
+_EVERYWHERE = PartitionSpec()
+
+
+class ShardedGallery(eqx.Module):
+    """Each device holds an equal stretch of the people, and every device gets the whole answer.
+
+    Attributes:
+        gallery: padded with invalid people to a multiple of the devices.
+        people: how many there are without that padding.
+    """
+
+    gallery: Gallery
+    mesh: Mesh = eqx.field(static=True)
+    people: int = eqx.field(static=True)
+
+    def __len__(self) -> int:
+        return self.people
+
+    def _on_each(self, local: Callable[[Gallery, Face], Any], probes: Face) -> Any:
+        """`local`'s results on each device's people, side by side along their last axis."""
+        axes = self.mesh.axis_names
+
+        def run(kind: Any, rows: tuple, probes: Face) -> Any:
+            results = local(Gallery(kind, *rows), probes)
+            return jax.tree.map(lambda x: jax.lax.all_gather(x, axes, axis=-1, tiled=True), results)
+
+        specs = _EVERYWHERE, PartitionSpec(axes), _EVERYWHERE
+        return jax.shard_map(
+            run, mesh=self.mesh, in_specs=specs, out_specs=_EVERYWHERE, check_vma=False
+        )(self.gallery.kind, (self.gallery.models, self.gallery.valid), probes)
+
+    def score(self, probes: Face) -> Float[Array, "*probes people"]:
+        """As `gallery.score`."""
+        return self._on_each(search.score, probes)[..., : self.people]
+
+    def top_k(self, probes: Face, *, k: int) -> Matches:
+        """As `gallery.top_k`. Only each device's best `k` travel."""
+
+        def local(own: Gallery, probes: Face) -> Matches:
+            best = search.top_k(own, probes, k=k)
+            first = jax.lax.axis_index(self.mesh.axis_names) * len(own)
+            return Matches(jnp.where(best.person < 0, -1, best.person + first), best.score)
+
+        return search.best_of(self._on_each(local, probes), min(k, self.people))
+
+
+def spread_rows(
+    mesh: Mesh, shape: tuple[int, ...], rows: Callable[[int, int], np.ndarray]
+) -> Array:
+    """An array over the mesh, of which each process asks `rows(start, stop)` for its own alone."""
+    length = -(-max(shape[0], 1) // mesh.size) * mesh.size
+
+    def own(index: Any) -> np.ndarray:
+        return rows(*index[0].indices(length)[:2])
+
+    return jax.make_array_from_callback(
+        (length, *shape[1:]), NamedSharding(mesh, PartitionSpec(mesh.axis_names)), own
+    )
+
+
+def replicate(mesh: Mesh, tree: Any) -> Any:
+    """A copy on every device of what every process holds."""
+    everywhere = NamedSharding(mesh, _EVERYWHERE)
+    return jax.tree.map(
+        lambda x: jax.make_array_from_callback(x.shape, everywhere, x.__getitem__),
+        jax.device_get(tree),
+    )
+
+
+def shard(gallery: Gallery, mesh: Mesh) -> ShardedGallery:
+    """Spread the people over all the mesh's axes. Their number need not divide."""
+
+    def spread(array: np.ndarray) -> Array:
+        def rows(start: int, stop: int) -> np.ndarray:
+            own = array[start:stop]
+            return np.pad(own, [(0, stop - start - len(own))] + [(0, 0)] * (own.ndim - 1))
+
+        return spread_rows(mesh, array.shape, rows)
+
+    rows = jax.tree.map(spread, jax.device_get((gallery.models, gallery.valid)))
+    return ShardedGallery(Gallery(replicate(mesh, gallery.kind), *rows), mesh, len(gallery))
