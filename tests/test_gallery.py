@@ -164,7 +164,7 @@ def test_putting_people_in_reserved_places_equals_adding_them_and_compiles_once(
         gallery.put(people, [0, 1], views)
 
 
-@pytest.mark.parametrize(("bits", "error"), [(16, 0.004), (8, 0.008)])
+@pytest.mark.parametrize(("bits", "error"), [(16, 0.001), (8, 0.008)])
 def test_a_compact_gallery_finds_what_the_exact_one_does(rng, tmp_path, bits, error):
     views, probes = faces(rng, 300, 7), faces(rng, 40)
     looks = jnp.einsum("pk,knf->pnf", rng.normal(size=(300, 12)), rng.normal(size=(12, 4, 6)))

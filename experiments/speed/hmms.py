@@ -1,5 +1,6 @@
 """HMM scoring and training beside dynamax and hmmlearn: 16 states, 64 frames of 64 values."""
 
+import logging
 from functools import partial
 
 import jax
@@ -44,6 +45,7 @@ def _dynamax(model: tuple[jax.Array, ...], frames: jax.Array) -> jax.Array:
 
 
 def rows(peers: bool) -> list[Row]:
+    logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     rng = np.random.default_rng(0)
     looks = rng.random((PEOPLE, 1, STATES, 64)).repeat(64 // STATES, axis=2)
     images = jnp.asarray(looks + rng.normal(0, 0.2, (PEOPLE, IMAGES, 64, 64)), jnp.float32)

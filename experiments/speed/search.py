@@ -119,11 +119,8 @@ def rows(peers: bool) -> list[Row]:
             results.append(
                 Row(f"Agreement, {title}, {name}", target, agreement(own, best, strangers))
             )
-    times = [
-        race(*(partial(top_k, g, take(probes, slice(n))) for g in (exact, compact)), rounds=2)
-        for n in (1, _PROBES)
-    ]
-    figures = "; ".join("{:.3g} and {:.3g} ms".format(*own) for own in np.transpose(times))
-    results.append(Row("Top 10 of 100,000, 1 and 256 probes: exact; compact", "", figures))
+    times = race(*(partial(top_k, exact, take(probes, slice(n))) for n in (1, _PROBES)), rounds=1)
+    figures = "{:.0f} and {:.0f} ms".format(*times)
+    results.append(Row("Exact top 10 of 100,000, 1 and 256 at a time", "", figures))
     del exact, small
     return results + (_peer_rows(compact, rendered, probes, strangers) if peers else [])

@@ -27,12 +27,17 @@ def jitted(function: Callable[..., Any], *arguments: Any, **options: Any) -> Job
     return partial(jax.jit(partial(function, **options)), *jax.device_put(arguments))
 
 
+def _digits(value: float) -> str:
+    return f"{value:.3g}" if value < 100 else f"{value:,.0f}"
+
+
 def against(ours: float, unit: str = "ms", **peers: float) -> tuple[str, str]:
     """Our time, and each peer's with how many times longer it is."""
     each = (
-        f"{name.replace('_', ' ')} {t:.3g} {unit} ({t / ours:.1f}x)" for name, t in peers.items()
+        f"{name.replace('_', ' ')} {_digits(t)} {unit} ({t / ours:.1f}x)"
+        for name, t in peers.items()
     )
-    return f"{ours:.3g} {unit}", "; ".join(each)
+    return f"{_digits(ours)} {unit}", "; ".join(each)
 
 
 def matmul_jobs() -> tuple[float, list[Job]]:

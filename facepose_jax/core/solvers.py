@@ -4,39 +4,51 @@ They avoid `jnp.linalg`: on a CPU its batched routines wait on XLA's own thread 
 good once as many run side by side as there are cores (seen with jaxlib 0.10.2).
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from facepose_jax.core.maths import EXACT
 
+_FEW_TERMS = 8
 
-def _orthonormal(vectors: Float[Array, "count size"]) -> Float[Array, "count size"]:
+
+def _orthonormal(vectors: Float[Array, "count size *n"]) -> Float[Array, "count size *n"]:
     """Modified Gram-Schmidt, twice over to restore what rounding takes from the first pass."""
-    order = jnp.arange(len(vectors))[:, None]
+    order = jnp.arange(len(vectors)).reshape(-1, *[1] * (vectors.ndim - 1))
 
     def step(vectors: Array, index: Array) -> tuple[Array, None]:
         pivot = vectors[index][None]
-        pivot *= jax.lax.rsqrt(jnp.sum(pivot**2))
-        overlap = jnp.where(order > index, jnp.sum(vectors * pivot, axis=1, keepdims=True), 0)
-        return jnp.where(order == index, pivot, vectors - overlap * pivot), None
+        overlap = jnp.sum(vectors * pivot, axis=1, keepdims=True)
+        scale = jax.lax.rsqrt(overlap[index][None])
+        removed = jnp.where(order > index, overlap * scale**2, 0)
+        return jnp.where(order == index, scale, 1) * vectors - removed * pivot, None
 
-    return jax.lax.scan(step, vectors, jnp.tile(order[:, 0], 2))[0]
+    return jax.lax.scan(step, vectors, jnp.tile(order.ravel(), 2))[0]
 
 
 def ridge_solver(
-    design: Float[Array, "rows terms"], ridge: Float[Array, " terms"]
-) -> Float[Array, "terms rows"]:
+    design: Float[Array, "rows terms *n"], ridge: Float[Array, " terms"]
+) -> Float[Array, "terms rows *n"]:
     """The matrix that maps `y` to the `b` minimising `|design b - y|² + Σ ridge b²`.
 
     It uses QR, since normal equations lose too much in float32 on narrow pose ranges. With a
-    positive ridge, value and gradient are finite at any rank.
+    positive ridge, value and gradient are finite at any rank. Further axes are separate problems,
+    which a CPU solves faster than under `vmap`.
     """
-    root = jnp.sqrt(ridge)
-    q = _orthonormal(jnp.hstack([design.T, jnp.diag(root)]))
+    root, batch = jnp.sqrt(ridge), tuple(range(2, design.ndim))
+    prior = jnp.broadcast_to(jnp.expand_dims(jnp.diag(root), batch), (len(root), *design.shape[1:]))
+    q = _orthonormal(jnp.concatenate([design.swapaxes(0, 1), prior], axis=1))
     # The ridge's own rows of Q are √ridge R⁻¹, which spares the back-substitution.
     top, bottom = jnp.split(q, [len(design)], axis=1)
-    return jnp.matmul((bottom / root[None]).T, top, precision=EXACT)
+    inverse = bottom / jnp.expand_dims(root, (0, *batch))
+    if len(root) > _FEW_TERMS:
+        return jnp.einsum("kt...,kr...->tr...", inverse, top, precision=EXACT)
+    return functools.reduce(
+        jnp.add, (a[:, None] * b[None] for a, b in zip(inverse, top, strict=True))
+    )
 
 
 def invert_positive(matrix: Float[Array, "n n"]) -> tuple[Float[Array, "n n"], Float[Array, ""]]:

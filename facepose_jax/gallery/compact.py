@@ -13,7 +13,7 @@ from facepose_jax.core.maths import EXACT, as_float, safe_divide
 from facepose_jax.core.trees import map_blocks
 from facepose_jax.gallery.cosines import Adapted, Implicit, Model, cosines, dot
 
-_LENGTH_CODE = 32
+_LENGTH_CODE = 96
 
 
 class Compact(eqx.Module):
@@ -24,7 +24,7 @@ class Compact(eqx.Module):
         inverse_metric: its inverse, transposed.
         axes: the principal axes of the scaled models.
         length_axes: those of the probes' weights on the models' Gram matrices.
-        bits: 16 keeps bfloat16 coefficients, and 8 integers with a scale for each node and term.
+        bits: of each coefficient, which has a scale for its node and term.
         shortlist: how many people are scored in full for each probe, if `k` is not more.
     """
 
@@ -47,23 +47,20 @@ class Compact(eqx.Module):
         # A cosine ignores the model's size, and float16 has a narrow range.
         peak = jnp.max(jnp.abs(coefficients))
         coefficients, grams = safe_divide(coefficients, peak), safe_divide(grams, peak**2)
-        scales = (jnp.max(jnp.abs(coefficients), axis=-1) / 126).astype(jnp.bfloat16)
-        steps = safe_divide(coefficients, scales[..., None].astype(coefficients.dtype))
-        rounded = (
-            jnp.round(steps).astype(jnp.int8) if self.bits == 8 else steps.astype(jnp.bfloat16)
-        )
-        return (
-            rounded,
-            scales,
-            grams.astype(jnp.float16),
-            *self._codes(self.metric, coefficients, grams),
-        )
+        # Integers, since XLA's CPU code widens a whole array of bfloat16 to gather a few rows.
+        integers = jnp.int8 if self.bits == 8 else jnp.int16
+        scales = jnp.max(jnp.abs(coefficients), axis=-1).astype(jnp.float16)
+        shares = jnp.clip(safe_divide(coefficients, scales[..., None].astype(peak.dtype)), -1, 1)
+        rounded = jnp.round(shares * jnp.iinfo(integers).max).astype(integers)
+        codes = self._codes(self.metric, coefficients, grams)
+        return rounded, scales, grams.astype(jnp.float16 if self.bits == 8 else grams.dtype), *codes
 
     def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
         """`kind`'s cosine with the rounded models."""
         query = self.kind.query(probe)
         rounded, scales, grams = (x.astype(query[0].dtype) for x in models[:3])
-        return cosines((rounded * scales[..., None], grams), query)
+        steps = scales[..., None] / jnp.iinfo(models[0].dtype).max
+        return cosines((rounded * steps, grams), query)
 
     def estimate(self, models: Model, probe: Face) -> Float[Array, " people"]:
         """The same cosine, from the codes alone."""
@@ -93,7 +90,7 @@ def fit_compact(
     *,
     dimensions: int = 512,
     bits: Literal[8, 16] = 16,
-    shortlist: int = 64,
+    shortlist: int = 256,
 ) -> Compact:
     """Learn the codes from a sample of the people, and of the faces that will be searched for.
 

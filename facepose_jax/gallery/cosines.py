@@ -28,8 +28,8 @@ def dot(stacked: Array, single: Array) -> Array:
     """Contract `single` with the last axes of `stacked`. Under `vmap` this is one matmul."""
     batch = stacked.shape[: stacked.ndim - single.ndim]
     products = jnp.matmul(stacked.reshape(*batch, single.size), single.ravel(), precision=EXACT)
-    # Otherwise XLA swaps the operands, and repacks the large one.
-    return jax.lax.optimization_barrier(products)
+    # Otherwise XLA swaps the operands and repacks the large one, which pays only for short rows.
+    return jax.lax.optimization_barrier(products) if single.size > 2048 else products
 
 
 def _with_grams(model: ImplicitModel) -> Model:

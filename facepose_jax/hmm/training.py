@@ -125,6 +125,7 @@ def baum_welch(
         floor: as for `initial_hmm`.
     """
     model.check(sequences.shape[1:], lengths)
+    padded = lengths is not None
     sequences, lengths, real = _prepare(sequences, lengths, len(model.moves[0]))
     terms, least = model.emissions.terms(sequences), _floor(sequences, real, floor)
     strength = relevance + _TRACE
@@ -133,7 +134,9 @@ def baum_welch(
 
     def total(weights: Weights) -> Array:
         densities = log_emissions(weights.coefficients, terms)
-        each = jax.vmap(over_paths, (None, 0, 0))(weights.steps, densities, lengths)
+        each = jax.vmap(over_paths, (None, 0, 0))(
+            weights.steps, densities, lengths if padded else None
+        )
         return jnp.sum(jnp.where(lengths > 0, each, 0))
 
     def improve(_: Array, now: Hmm) -> Hmm:

@@ -34,20 +34,18 @@ def _fit_linear(
     mean_ridge: Array | float,
 ) -> Coefficients:
     """Weighted ridge regression about the weighted mean pose."""
-
-    def solver(weights: Float[Array, " views"]) -> Float[Array, "terms views"]:
-        share = safe_divide(weights, weights.sum())
-        middle = jnp.matmul(share, phi[:, 1:], precision=EXACT)
-        root = safe_sqrt(weights)
-        design = root[:, None] * (phi[:, 1:] - middle[None])
-        slopes = ridge_solver(design, jnp.full(len(middle), ridge, phi.dtype)) * root[None]
-        mean = safe_divide(weights, weights.sum() + mean_ridge)
-        return jnp.concatenate([(mean - jnp.matmul(middle, slopes, precision=EXACT))[None], slopes])
-
-    solvers = jax.vmap(solver, 1)(weights)
-    if len(solvers) == 1:
-        return jnp.einsum("tv,vnf->ntf", solvers[0], values, precision=EXACT)
-    return jnp.einsum("ntv,vnf->ntf", solvers, values, precision=EXACT)
+    total = weights.sum(axis=0, keepdims=True)
+    middle = jnp.matmul(phi[:, 1:].T, safe_divide(weights, total), precision=EXACT)
+    root = safe_sqrt(weights)
+    design = root[:, None] * (phi[:, 1:, None] - middle[None])
+    slopes = ridge_solver(design, jnp.full(len(middle), ridge, phi.dtype)) * root[None]
+    mean = safe_divide(weights, total + mean_ridge) - jnp.sum(middle[:, None] * slopes, axis=0)
+    solvers = jnp.concatenate([mean[None], slopes])
+    if solvers.shape[2] > 1:
+        return jnp.einsum("tvn,vnf->ntf", solvers, values, precision=EXACT)
+    flat = jnp.matmul(solvers[..., 0], jax.lax.collapse(values, 1), precision=EXACT)
+    # Otherwise XLA transposes all the views instead of the few coefficients.
+    return jax.lax.optimization_barrier(flat).reshape(-1, *values.shape[1:]).swapaxes(0, 1)
 
 
 def regress(
