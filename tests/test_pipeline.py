@@ -93,12 +93,13 @@ def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys):
         for yaw in (-40, 0, 40):
             save_photo(tmp_path / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0))
     save_photo(tmp_path / "who.jpg", 1, (25, 5, 0), seed=3)
-    for page in ("README.md", "docs/python.md", "docs/profiles.md"):
+    printed = {"README.md": "bo", "docs/python.md": "bo", "docs/profiles.md": "bo"}
+    for page, word in (printed | {"docs/scale.md": "100)"}).items():
         blocks = re.findall(
             r"```python\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL
         )
         exec("\n".join(blocks), {})
-        assert "bo" in capsys.readouterr().out.split()
+        assert word in capsys.readouterr().out.split()
 
 
 def test_real_development_photos_are_recognised_across_pose(data, tmp_path):
