@@ -25,6 +25,14 @@ def data():
 
 
 @pytest.fixture
+def quick_compiles():
+    """For tests of small arrays, whose time goes into compiling."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)
 

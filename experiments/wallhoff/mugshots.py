@@ -116,5 +116,5 @@ def run(split: str, sd18: Path | None, feret: Path | None) -> Findings:
     titles = [f"{study.title}: {next(iter(study.tests))}" for study in studies]
     figure, axes = panels(titles, "Iterations; a dot marks the chosen one", "Rank 1, %")
     tables = list(map(_table, studies, axes))
-    axes[0].legend(frameon=False, fontsize="x-small")
+    axes[-1].legend(frameon=False, fontsize="x-small", loc="upper left", bbox_to_anchor=(1, 1))
     return Findings(tables, figure)

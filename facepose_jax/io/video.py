@@ -88,7 +88,8 @@ def read_frames(
 def frame_rate(path: str | PathLike[str]) -> Fraction:
     """A video's mean number of frames a second."""
     with _video_stream(path) as stream:
-        return (stream.average_rate or stream.guessed_rate or Fraction(25)).limit_denominator(1001)
+        rate = stream.average_rate or stream.guessed_rate or 25
+        return Fraction(rate.numerator, rate.denominator).limit_denominator(1001)
 
 
 @contextmanager

@@ -59,6 +59,7 @@ def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
             FuncFormatter(lambda x, _: f"{100 * x:g}%")
         )
     axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.tick_params("x", labelrotation=30)
     return _legend(axes, list(curves))
 
 
