@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental.compilation_cache import compilation_cache
 from PIL import Image
 
 from facepose_jax import default_head_model, default_recognizer
@@ -17,19 +18,21 @@ jax.config.update("jax_numpy_rank_promotion", "raise")
 os.environ["FACEPOSE_COMPILED"] = ""
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compile_once(tmp_path_factory):
+    """Compiling takes most of the time, so the workers of one run share what they compile."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    jax.config.update("jax_compilation_cache_dir", str(shared / "compiled"))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
+    compilation_cache.reset_cache()
+
+
 @pytest.fixture(scope="session")
 def data():
     if "FACEPOSE_DATA" not in os.environ:
         pytest.skip("FACEPOSE_DATA does not name the folder of data sets")
     return Path(os.environ["FACEPOSE_DATA"])
-
-
-@pytest.fixture
-def quick_compiles():
-    """For tests of small arrays, whose time goes into compiling."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 @pytest.fixture

@@ -7,8 +7,6 @@ from scipy.spatial.transform import Rotation
 from facepose_jax import default_head_model
 from facepose_jax.implicit import LinearBasis, PiecewiseBasis, fit_analysis, yaw_pieces
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 BASES = [LinearBasis(3), yaw_pieces(5, angles=3, reach=1.0)]
 
 

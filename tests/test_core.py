@@ -8,8 +8,6 @@ from scipy.spatial.transform import Rotation
 from facepose_jax.core import maths, rotations, sampling, solvers
 from facepose_jax.core.placement import Placement
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 
 def test_rotations_match_scipy(rng):
     for a, b, c in rng.uniform(-1.4, 1.4, (10, 3)):

@@ -7,8 +7,6 @@ from facepose_jax import Face, gallery, load, save
 from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates, search
 from facepose_jax.implicit import ImplicitModel, LinearBasis, Mirror, Prior, adapt, fit, yaw_pieces
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 noise = np.random.default_rng(1).normal
 PRIOR = Prior(
     ImplicitModel(LinearBasis(2), jnp.array(noise(size=(4, 5, 6)))),

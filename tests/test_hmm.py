@@ -12,8 +12,6 @@ from facepose_jax import hmm
 from facepose_jax.core.trees import stack, take
 from facepose_jax.hmm import DiagonalGaussians, FullGaussians, Hmm
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 both_kinds = pytest.mark.parametrize("gaussians", [DiagonalGaussians, FullGaussians])
 log_likelihood, viterbi = jax.jit(hmm.log_likelihood), jax.jit(hmm.viterbi)
 

@@ -14,8 +14,6 @@ from facepose_jax.implicit import (
     yaw_pieces,
 )
 
-pytestmark = pytest.mark.usefixtures("quick_compiles")
-
 BASES = [LinearBasis(2), yaw_pieces(3)]
 
 

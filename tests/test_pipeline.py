@@ -86,14 +86,13 @@ def test_the_way_from_a_head_to_a_score_traces_with_64_bits_enabled(dtype):
         assert [x.dtype for x in jax.eval_shape(whole, jax.random.key(0))] == [dtype] * 2
 
 
-def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys, request):
+def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys):
     root = Path(__file__).parent.parent
     monkeypatch.chdir(tmp_path)
     for person, name in enumerate(["ada", "bo"]):
         for yaw in (-40, 0, 40):
             save_photo(tmp_path / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0))
     save_photo(tmp_path / "who.jpg", 1, (25, 5, 0), seed=3)
-    request.getfixturevalue("quick_compiles")
     printed = {"README.md": "bo", "docs/python.md": "bo", "docs/profiles.md": "bo"}
     for page, word in (printed | {"docs/scale.md": "100)"}).items():
         blocks = re.findall(
