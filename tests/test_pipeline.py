@@ -94,7 +94,7 @@ def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys):
             save_photo(tmp_path / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0))
     save_photo(tmp_path / "who.jpg", 1, (25, 5, 0), seed=3)
     printed = {"README.md": "bo", "docs/python.md": "bo", "docs/profiles.md": "bo"}
-    for page, word in (printed | {"docs/scale.md": "100)"}).items():
+    for page, word in (printed | {"docs/scale.md": "1000)"}).items():
         blocks = re.findall(
             r"```python\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL
         )
