@@ -43,6 +43,16 @@ def test_batching_keeps_the_order_and_the_answers(shoot):
             np.testing.assert_allclose(one.location.landmarks, other.location.landmarks, atol=0.02)
 
 
+def test_a_generator_may_reuse_its_array(shoot):
+    def frames():
+        for index in range(12):
+            buffer[:] = face * (index % 2)
+            yield buffer
+
+    buffer = (face := shoot(1, (0, 0, 0))[0]).copy()
+    assert [result.status for result in fp.examine(frames())] == ["no_face", "ok"] * 6
+
+
 def test_faces_under_a_tenth_of_the_photo_are_found_on_request(shoot):
     photo, truth = shoot(3, (10, 0, 0), share=0.2)
     (result,) = fp.examine([np.pad(to_gray(photo), 500, constant_values=0.5)], smallest_face=36)

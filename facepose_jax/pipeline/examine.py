@@ -19,13 +19,28 @@ from facepose_jax.pipeline.videos import covering_views, examine_video
 MOST_FACES = 100
 
 
-def _examine_photo(
-    recognizer: Recognizer, most: int, smallest: float | None, photo: Photo
-) -> list[Result]:
+Decoded = Image.Image | UnreadablePhotoError
+
+
+def _decoded(photo: Photo) -> Decoded:
     try:
-        image = open_photo(photo)
+        return open_photo(photo)
     except UnreadablePhotoError as error:
-        return [Result(photo, "unreadable", error=str(error))]
+        return error
+
+
+def _taken(photo: Photo) -> tuple[Photo, Decoded | None]:
+    """Files wait for a thread. The caller may next reuse an array, or close an image."""
+    return photo, None if isinstance(photo, str | bytes | PathLike) else _decoded(photo)
+
+
+def _examine_photo(
+    recognizer: Recognizer, most: int, smallest: float | None, taken: tuple[Photo, Decoded | None]
+) -> list[Result]:
+    photo, image = taken
+    image = _decoded(photo) if image is None else image
+    if isinstance(image, UnreadablePhotoError):
+        return [Result(photo, "unreadable", error=str(image))]
     return results_of(photo, faces_in(recognizer, image, most, smallest))
 
 
@@ -57,7 +72,9 @@ def examine(
             for video in filter(is_video, run):
                 yield from examine_video(video, *settings)
         else:
-            yield from chain.from_iterable(in_threads(partial(_examine_photo, *settings), run))
+            yield from chain.from_iterable(
+                in_threads(partial(_examine_photo, *settings), map(_taken, run))
+            )
 
 
 def examine_views(
