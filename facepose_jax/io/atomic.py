@@ -7,12 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write to, which then replaces `path` in one step. A failure changes nothing."""
+def writable_place(path: Path) -> Path:
+    """`path` with links followed, if its folder exists."""
     path = path.resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {path.parent}")
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write to, which then replaces `path` in one step. A failure changes nothing."""
+    path = writable_place(path)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".facepose-") as folder:
         yield (draft := Path(folder) / path.name)
         draft.chmod(0o600)

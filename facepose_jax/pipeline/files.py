@@ -42,6 +42,7 @@ from facepose_jax.implicit import (
     Prior,
 )
 from facepose_jax.io import store
+from facepose_jax.io.atomic import writable_place
 from facepose_jax.pipeline.impostors import Impostors
 from facepose_jax.pipeline.recognizer import (
     DEFAULT_MODEL,
@@ -143,9 +144,7 @@ def load_sharded(path: str | PathLike[str], mesh: Mesh) -> ShardedGallery:
 
 def lock(path: Path) -> AbstractContextManager:
     """Hold this from loading a file to saving it, so that two updates cannot undo each other."""
-    path = path.resolve()
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {path.parent}")
+    path = writable_place(path)
     return FileLock(path.with_name(f".{path.name}.lock"))
 
 
