@@ -1,6 +1,7 @@
 """The evaluation protocols. Split "test" reports; split "train" is the development twin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +17,11 @@ from experiments.data import PointingPhoto
 from experiments.training.backgrounds import training_backgrounds
 from facepose_jax.core.trees import stack, take
 from facepose_jax.gallery import Kind
+from facepose_jax.io.images import Photo
 
 FRAME = (384, 288)
 Describe = Callable[[fp.Result], fp.Face]
+_own_face = attrgetter("face")
 
 
 class P1(NamedTuple):
@@ -41,14 +44,14 @@ def is_among_three(photo: PointingPhoto) -> bool:
     return photo.pitch == 0 and photo.yaw in (-45, 0, 45)
 
 
-def faces_in(paths: Sequence[Path], describe: Describe, **options: Any) -> fp.Face:
+def faces_in(photos: Iterable[Photo], describe: Describe = _own_face, **options: Any) -> fp.Face:
     """Stack `describe` of each photo's result. A photo without a face has no weights."""
-    faces = [describe(r) if r.status == "ok" else None for r in fp.examine(paths, **options)]
+    faces = [describe(r) if r.status == "ok" else None for r in fp.examine(photos, **options)]
     blank = jax.tree.map(np.zeros_like, next(face for face in faces if face is not None))
     return stack(blank if face is None else face for face in faces)
 
 
-def p1_faces(split: str, describe: Describe = lambda result: result.face, **options: Any) -> P1:
+def p1_faces(split: str, describe: Describe = _own_face, **options: Any) -> P1:
     """P1's photos as faces. `options` are those of `examine`."""
     enrolled, probes = p1_photos(split)
     names = sorted({photo.person for photo in enrolled})
@@ -79,9 +82,9 @@ def link_folder(photos: Sequence[PointingPhoto], folder: Path) -> None:
         (folder / photo.person / photo.path.name).symlink_to(photo.path.resolve())
 
 
-def backgrounds(split: str) -> list[Image.Image]:
+def backgrounds(split: str, count: int = 30) -> list[Image.Image]:
     if split == "train":
-        pictures = list(training_backgrounds(4500)[::150])
+        pictures = list(training_backgrounds(300)[:: 300 // count])
     else:
         pictures = [getattr(skimage.data, name)() for name in ("coffee", "rocket", "page", "brick")]
         pictures += [

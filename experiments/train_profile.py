@@ -11,13 +11,13 @@ import optax
 
 import facepose_jax as fp
 from experiments import data, protocols
-from experiments.train_defaults import halved, impostors_of, ship, strictest
+from experiments.train_defaults import halved, ship
 from experiments.training.mugshot_pairs import Pairs, mugshot_pairs
-from experiments.training.renders import FOLDS, PROCEDURAL, procedural_photos
+from experiments.training.renders import FOLDS
+from experiments.training.thresholds import UNSET, impostors_of
 from facepose_jax import metrics, profile
 from facepose_jax.core.trees import take
 from facepose_jax.gallery import Templates
-from facepose_jax.pipeline.impostors import Impostors
 from facepose_jax.pipeline.recognizer import ProfileParts, with_shared_space
 
 # In the order of `mugshot_pairs.SOURCES`.
@@ -32,19 +32,14 @@ def _space(pairs: Pairs, used: np.ndarray) -> profile.SharedSpace:
     return profile.fit_shared_space(pairs.frontal.cues, pairs.profile.cues, sources, shares)
 
 
-def _faces(photos: list, recognizer: fp.Recognizer) -> fp.Face:
-    return protocols.faces_in(photos, lambda result: result.face, recognizer=recognizer)
-
-
 def _cross_validate(pairs: Pairs) -> None:
     """Print P4's development twin for the shared space alone, which never saw the probed people."""
     people, plain, scores, truth = data.people("london", "train"), fp.default_recognizer(), [], []
     paths = [path for person in people for path in data.london(person)]
     index, nodes = np.arange(len(paths)).reshape(-1, 10), len(plain.graph.shape.names)
     for fold in range(FOLDS):
-        faces = _faces(
-            paths, with_shared_space(plain, _space(pairs, pairs.fold != fold), plain.impostors)
-        )
+        recognizer = with_shared_space(plain, _space(pairs, pairs.fold != fold), UNSET)
+        faces = protocols.faces_in(paths, recognizer=recognizer)
         shared = fp.Face(faces.features[:, nodes:], faces.angles, faces.weights[:, nodes:])
         probes = index[fold::FOLDS, [5, 9]].ravel()
         scores.append(
@@ -53,26 +48,6 @@ def _cross_validate(pairs: Pairs) -> None:
         truth.append(probes // 10)
     ranks = metrics.cmc(np.concatenate(scores), np.concatenate(truth))
     print(f"Shared space alone, cross-validated: rank 1 {ranks[0]:.1%}, top 3 {ranks[2]:.1%}")
-
-
-def _impostors(space: profile.SharedSpace) -> Impostors:
-    """The strictest of two cameras that are new to the space, and of the implicit model alone."""
-    plain = fp.default_recognizer()
-    recognizer, fits = with_shared_space(plain, space, plain.impostors), [plain.impostors]
-    fits.append(
-        impostors_of(
-            recognizer.kind("profile"), *protocols.p1_faces("train", recognizer=recognizer)
-        )
-    )
-    faces, index = (
-        _faces(list(procedural_photos()), recognizer),
-        np.arange(4 * PROCEDURAL).reshape(-1, 4),
-    )
-    galleries, probes = [take(faces, index[:, [view]]) for view in (0, 1)], index[:, 2:].ravel()
-    fits.append(
-        impostors_of(recognizer.kind("profile"), galleries, take(faces, probes), probes // 4)
-    )
-    return strictest(fits)
 
 
 def _synthesizer(pairs: Pairs, source: str, target: str) -> profile.Synthesizer:
@@ -112,7 +87,7 @@ def main() -> None:
     _cross_validate(pairs)
     parts = ProfileParts(
         space,
-        _impostors(space),
+        impostors_of(with_shared_space(fp.default_recognizer(), space, UNSET))["profile"],
         _synthesizer(pairs, "frontal", "profile"),
         _synthesizer(pairs, "profile", "frontal"),
     )

@@ -19,8 +19,10 @@ from facepose_jax.graph import (
     track,
 )
 from facepose_jax.implicit import ImplicitModel, LinearBasis, PiecewiseBasis, fit
+from facepose_jax.io.atomic import locked
 from facepose_jax.io.images import read_image
-from facepose_jax.pipeline.enrolment import Enrolment, enroll_folder
+from facepose_jax.pipeline.calibration import calibrate
+from facepose_jax.pipeline.enrolment import Enrolment, MissingPeopleError, enroll_folder
 from facepose_jax.pipeline.evaluation import Evaluation, evaluate_folder
 from facepose_jax.pipeline.examine import examine
 from facepose_jax.pipeline.files import (
@@ -30,7 +32,7 @@ from facepose_jax.pipeline.files import (
     load_sharded,
     save,
 )
-from facepose_jax.pipeline.identify import identify
+from facepose_jax.pipeline.identify import identify, verify
 from facepose_jax.pipeline.recognizer import Recognizer, Roster
 from facepose_jax.pipeline.report import write_report
 from facepose_jax.pipeline.results import Result
@@ -46,11 +48,13 @@ __all__ = [
     "ImplicitModel",
     "LinearBasis",
     "Location",
+    "MissingPeopleError",
     "PiecewiseBasis",
     "Placement",
     "Recognizer",
     "Result",
     "Roster",
+    "calibrate",
     "default_head_model",
     "default_recognizer",
     "describe",
@@ -71,6 +75,7 @@ __all__ = [
     "locate",
     "locate_faces",
     "locate_in_box",
+    "locked",
     "metrics",
     "profile",
     "read_image",
@@ -79,5 +84,6 @@ __all__ = [
     "synthesize",
     "synthetic",
     "track",
+    "verify",
     "write_report",
 ]

@@ -3,7 +3,7 @@ import tempfile
 from pathlib import Path
 
 from experiments.benchmark import print_rows
-from experiments.benchmark.locating import london_rows, no_face_rows, p2_rows
+from experiments.benchmark.locating import london_rows, p2_rows
 from experiments.benchmark.london import p3_rows, p4_rows
 from experiments.benchmark.recognition import orl_rows, recognition_rows
 
@@ -21,5 +21,4 @@ with tempfile.TemporaryDirectory() as folder:
     rows += p4_rows(options.split, Path(folder) / "p4", options.peers)
     rows += p3_rows(options.split, options.peers)
     rows += p2_rows(options.split, options.peers) + london_rows(options.split, options.peers)
-    rows += no_face_rows(options.split)
 print_rows(rows)

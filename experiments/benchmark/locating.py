@@ -1,10 +1,9 @@
-"""P2, London's ten views, and pictures without a face."""
+"""P2, and London's ten views."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 import facepose_jax as fp
 from experiments import data, protocols
@@ -83,18 +82,3 @@ def london_rows(split: str, peers: bool) -> list[Row]:
     return [
         Row("London, ten views found with the right yaw", ">= 99%", figure(_ours(paths)[0]), peer)
     ]
-
-
-def no_face_rows(split: str) -> list[Row]:
-    rng, parts = np.random.default_rng(0), []
-    for picture in protocols.backgrounds(split):
-        for share in np.linspace(0.4, 1, 20):
-            corner = rng.uniform(0, 1 - share, 2) * picture.size
-            part = picture.resize(
-                picture.size, box=(*corner, *(corner + share * np.array(picture.size) - 1e-3))
-            )
-            parts.append(
-                part.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if rng.random() < 0.5 else part
-            )
-    empty = np.mean([result.status == "no_face" for result in fp.examine(parts)])
-    return [Row(f"`no_face` on {len(parts)} crops of backgrounds", "", f"{empty:.1%}")]

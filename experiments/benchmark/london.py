@@ -7,7 +7,7 @@ import numpy as np
 import facepose_jax as fp
 from experiments import data
 from experiments.benchmark import Row
-from experiments.benchmark.recognition import decisions, facepose, identify
+from experiments.benchmark.recognition import facepose, identify
 from experiments.peers.face_mesh import mediapipe_mesh
 from experiments.training.london_evidence import ANCHORS
 from facepose_jax.pipeline.recognizer import DEFAULT_MODEL
@@ -67,7 +67,6 @@ def p4_rows(split: str, folder: Path, peers: bool) -> list[Row]:
             rows.append(
                 Row(f"{what} rank 1 and top 3", target, _ranks(answers.scores, truth), peer)
             )
-            rows.append(decisions(what, answers, names[truth]))
     synthesis = facepose("synthesize", frontal[0], "--out", folder.with_suffix(".png"))
     times = "{:.1f} s, {:.1f} s, {:.1f} s".format(
         *(r.seconds for r in (enrolment, answers, synthesis))

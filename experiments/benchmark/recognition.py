@@ -16,7 +16,6 @@ from PIL import Image
 import facepose_jax as fp
 from experiments import data, protocols
 from experiments.benchmark import Row
-from facepose_jax.core.rotations import pose_to_view
 
 
 class Run(NamedTuple):
@@ -48,8 +47,6 @@ class Answers(NamedTuple):
     """What `facepose identify` said, with the scores as (probes, people)."""
 
     scores: np.ndarray
-    lines: list[dict]
-    roster: fp.Roster
     seconds: float
 
 
@@ -58,21 +55,7 @@ def identify(gallery: Path, paths: list[Path], names: np.ndarray) -> Answers:
     lines = [json.loads(line) for line in run.output.splitlines()]
     ranked = [{c["name"]: c["score"] for c in line["candidates"]} for line in lines]
     scores = np.array([[row.get(name, -np.inf) for name in names] for row in ranked])
-    return Answers(scores, lines, fp.load(gallery, fp.Roster), run.seconds)
-
-
-def decisions(protocol: str, answers: Answers, truth: np.ndarray) -> Row:
-    """How `match` fares, and how often the best wrong person would pass for a stranger's probe."""
-    roster, outcomes = answers.roster, []
-    for line, name in zip(answers.lines, truth, strict=True):
-        rival = next((c for c in line["candidates"] if c["name"] != name), None)
-        passes = False
-        if rival is not None:
-            view = pose_to_view(np.radians([line["yaw"], line["pitch"], line["roll"]]))
-            passes = rival["score"] >= roster.threshold(roster.names.index(rival["name"]), view[:2])
-        outcomes.append([line["match"] == name, line["match"] is None, passes])
-    figures = "{:.1%}, {:.1%}; {:.1%}".format(*np.mean(outcomes, axis=0))
-    return Row(f"{protocol} `match` right, unknown; strangers named", "", figures)
+    return Answers(scores, run.seconds)
 
 
 def _dlib(enrolled: list, probes: list, small: list, truth: np.ndarray) -> list[str]:
@@ -115,19 +98,8 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
     dlib = _dlib(enrolled, probes, small, truth) if peers else [""] * 3
     rows = [
         Row("P1 rank-1 error", "<= 1%", rank1_error(scores, truth), dlib[0]),
-        Row(
-            "P1 FRR at FAR 1%",
-            "<= 5%",
-            _frr(scores, truth),
-            dlib[1],
-        ),
-        Row(
-            "P1-small rank-1 error",
-            "<= 8%",
-            rank1_error(small_scores, truth),
-            dlib[2],
-        ),
-        decisions("P1", answers, names[truth]),
+        Row("P1 FRR at FAR 1%", "<= 5%", _frr(scores, truth), dlib[1]),
+        Row("P1-small rank-1 error", "<= 8%", rank1_error(small_scores, truth), dlib[2]),
         Row("Memory, enrolling P1", "<= 2 GB", f"{enrolment.peak_bytes / 1e9:.2f} GB"),
     ]
     three = list(filter(protocols.is_among_three, enrolled))
@@ -141,7 +113,6 @@ def recognition_rows(split: str, gallery: Path, peers: bool) -> list[Row]:
         rows.append(
             Row(f"P1 rank-1 error, {name} a person", target, rank1_error(answers.scores, truth))
         )
-        rows.append(decisions(f"P1, {name}:", answers, names[truth]))
     for model in ("linear", "templates"):
         other = gallery.with_name(model)
         other.write_bytes(gallery.read_bytes())
@@ -162,7 +133,4 @@ def orl_rows(folder: Path) -> list[Row]:
     paths = [data.root() / "orl" / name / f"{i}.pgm" for name, i in product(names, range(6, 11))]
     answers = identify(gallery, paths, names)
     truth = np.repeat(np.arange(len(names)), 5)
-    return [
-        Row("ORL rank-1 error", "", rank1_error(answers.scores, truth)),
-        decisions("ORL", answers, names[truth]),
-    ]
+    return [Row("ORL rank-1 error", "", rank1_error(answers.scores, truth))]

@@ -64,6 +64,10 @@ def rendered_people() -> fp.Face:
     return concatenate(_block(*parts, sources[i % 2], jax.random.key(5000 + i)) for i in blocks)
 
 
+def is_procedural(people: np.ndarray) -> np.ndarray:
+    return people // _BLOCK % 2 == 0
+
+
 def crowd(rendered: fp.Face, start: int, count: int) -> fp.Face:
     """The views to enrol of people from `start` on.
 

@@ -39,7 +39,7 @@ def london_portraits() -> Portrait:
         for path, points, pose in zip(
             data.london(person), landmarks, fit.placement.pose, strict=True
         ):
-            portraits += cut_out(shape(path), points, pose)
+            portraits += cut_out(shape, data.read_rgb(path), points, pose)
     return stack(portraits)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +12,6 @@ from tqdm import tqdm
 from experiments import data
 from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
-from facepose_jax import default_head_model
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
@@ -21,14 +19,12 @@ from facepose_jax.core.trees import concatenate, map_images, take
 from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait, to_bytes
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.people import random_head
-from facepose_jax.synthetic.photos import random_photo
 from facepose_jax.synthetic.rendering import render
 from facepose_jax.synthetic.scene import random_scene
 
 VIEWS = 5
 # London's training people fall into folds by their index, for cross-validation.
 FOLDS = 3
-PROCEDURAL = 60
 _PEOPLE_PER_BLOCK = 100
 
 
@@ -110,18 +106,3 @@ def rendered_mugshots(fold: int, people: int) -> Portrait:
 
     kind = "procedural" if fold < 0 else "london"
     return _render_people(kind, people, 201 + fold, views, np.s_[fold::FOLDS])
-
-
-@data.cached
-def procedural_photos() -> np.ndarray:
-    """Of each new head, twice over: a frontal photo and a profile, in mild light."""
-    model, new_head = default_head_model(), jax.jit(random_head)
-    shoot = jax.jit(partial(random_photo, shape=(160, 160), variety=0.3, face_share=0.45))
-    heads = (new_head(model, jax.random.key(7000 + person)) for person in range(PROCEDURAL))
-    views = ((head, yaw) for head in heads for yaw in (0, 1.5, 0, 1.5))
-    return np.stack(
-        [
-            to_bytes(to_gray(shoot(model, head, jnp.array([yaw, 0.0, 0]), jax.random.key(i))[0]))
-            for i, (head, yaw) in enumerate(views)
-        ]
-    )

@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,18 +11,30 @@ from typing import Annotated
 
 import typer
 
-from facepose_jax.cli.output import headline, mention, progress, say, show
+from facepose_jax.cli.options import (
+    AsJson,
+    FalseAccepts,
+    GalleryFile,
+    Images,
+    MaxFaces,
+    People,
+    SmallestFace,
+)
+from facepose_jax.cli.output import headline, identified, located, progress, say, show, verified
+from facepose_jax.io.atomic import locked
 from facepose_jax.io.folders import expand
 from facepose_jax.io.images import write_image
 from facepose_jax.pipeline.annotate import save_drawings
+from facepose_jax.pipeline.calibration import calibrate
 from facepose_jax.pipeline.demo import run_demo
-from facepose_jax.pipeline.enrolment import enroll_folder
+from facepose_jax.pipeline.enrolment import MissingPeopleError, enroll_folder
 from facepose_jax.pipeline.evaluation import evaluate_folder
-from facepose_jax.pipeline.examine import MOST_FACES, examine
-from facepose_jax.pipeline.files import default_recognizer, load, lock, save
-from facepose_jax.pipeline.identify import identify
+from facepose_jax.pipeline.examine import examine
+from facepose_jax.pipeline.files import default_recognizer, load, save
+from facepose_jax.pipeline.identify import identify, verify
 from facepose_jax.pipeline.recognizer import ModelName, Roster
 from facepose_jax.pipeline.report import PAGE, write_report
+from facepose_jax.pipeline.results import Result
 from facepose_jax.pipeline.roster_updates import remove_people
 from facepose_jax.pipeline.synthesis import Side, synthesize
 
@@ -32,24 +44,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-GalleryFile = Annotated[Path, typer.Argument(help="The gallery's file.")]
-Images = Annotated[
-    list[str], typer.Argument(metavar="IMAGE...", help="Photos, videos, or folders of them.")
-]
-People = Annotated[Path, typer.Argument(help="Laid out as FOLDER/<name>/<photos or videos>.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-MaxFaces = Annotated[
-    int, typer.Option(min=1, max=MOST_FACES, help="The most faces to take from a photo.")
-]
-SmallestFace = Annotated[
-    float | None,
-    typer.Option(
-        min=15,
-        help="The narrowest face to look for, in pixels.",
-        show_default="a tenth of the shorter side",
-    ),
-]
 
 
 @contextmanager
@@ -64,6 +58,11 @@ def _failures_reported() -> Iterator[None]:
     except (OSError, ValueError) as error:
         say(f"error: {error}")
         raise typer.Exit(1) from error
+
+
+def _exit_if_unreadable(results: Iterable[Result]) -> None:
+    if sum(result.status == "unreadable" for result in results):
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -91,8 +90,7 @@ def locate(
     results = examine(progress(expand(images)), max_faces=max_faces, smallest_face=smallest_face)
     if draw is not None:
         results = save_drawings(results, draw)
-    if not show(results, default_recognizer().graph.shape.names, named=False, as_json=as_json):
-        raise typer.Exit(1)
+    _exit_if_unreadable(show(results, default_recognizer(), located, as_json=as_json))
 
 
 @app.command()
@@ -104,23 +102,32 @@ def enroll(
         ModelName | None,
         typer.Option(help="The kind of person model.", show_default="the gallery's, or piecewise"),
     ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Keep photos of several faces, or of somebody else.")
+    ] = False,
     smallest_face: SmallestFace = None,
 ) -> None:
     """Create a gallery, or add people and photos to one."""
-    with lock(gallery):
-        old = load(gallery, Roster) if gallery.exists() else None
-        done = enroll_folder(
-            folder, into=old, model=model, smallest_face=smallest_face, progress=progress
-        )
+    with locked(gallery):
+        old, missing = load(gallery, Roster) if gallery.exists() else None, None
+        try:
+            done = enroll_folder(
+                folder, into=old, model=model, trust=trust,
+                smallest_face=smallest_face, progress=progress, report=say,
+            )  # fmt: skip
+        except MissingPeopleError as error:
+            if error.enrolment is None:
+                raise
+            done, missing = error.enrolment, error
         if done.roster is not old:
             save(gallery, done.roster)
-    mention(done.skipped, done.loose)
     changed = f" in place of {done.replaced} from changed files" if done.replaced else ""
     say(f"Enrolled {done.added} views{changed}; {gallery} holds {len(done.roster.names)} people.")
-    if done.missing:
-        say(f"error: no usable photo of {', '.join(done.missing)}; the others are enrolled")
-    if done.missing or any(result.status == "unreadable" for result in done.skipped):
-        raise typer.Exit(1)
+    if old and old.calibration and not done.roster.calibration:
+        say("The calibration was for the old model; calibrate again.")
+    if missing:
+        raise missing
+    _exit_if_unreadable(done.skipped)
 
 
 @app.command("identify")
@@ -130,14 +137,55 @@ def identify_command(
     images: Images,
     top: Annotated[int, typer.Option(min=1, help="How many candidates to give.")] = 5,
     as_json: AsJson = False,
+    false_accepts: FalseAccepts = None,
     max_faces: MaxFaces = 1,
     smallest_face: SmallestFace = None,
 ) -> None:
     """Name the people in photos."""
-    roster, photos = load(gallery, Roster), progress(expand(images))
-    results = identify(roster, photos, top=top, max_faces=max_faces, smallest_face=smallest_face)
-    if not show(results, roster.recognizer.graph.shape.names, named=True, as_json=as_json):
-        raise typer.Exit(1)
+    results = identify(
+        roster := load(gallery, Roster), progress(expand(images)), top=top,
+        false_accepts=false_accepts, max_faces=max_faces, smallest_face=smallest_face,
+    )  # fmt: skip
+    _exit_if_unreadable(show(results, roster.recognizer, identified, as_json=as_json))
+
+
+@app.command("verify")
+@_failures_reported()
+def verify_command(
+    gallery: GalleryFile,
+    name: Annotated[str, typer.Argument(help="The enrolled person whom the photos should show.")],
+    images: Images,
+    as_json: AsJson = False,
+    false_accepts: FalseAccepts = None,
+    max_faces: MaxFaces = 1,
+    smallest_face: SmallestFace = None,
+) -> None:
+    """Say whether photos show one person."""
+    results = verify(
+        roster := load(gallery, Roster), name, progress(expand(images)),
+        false_accepts=false_accepts, max_faces=max_faces, smallest_face=smallest_face,
+    )  # fmt: skip
+    _exit_if_unreadable(show(results, roster.recognizer, verified, as_json=as_json))
+
+
+@app.command("calibrate")
+@_failures_reported()
+def calibrate_command(
+    gallery: GalleryFile,
+    folder: Annotated[
+        Path | None, typer.Argument(help="Enrolled people or strangers, laid out as for enroll.")
+    ] = None,
+    false_accepts: FalseAccepts = None,
+    smallest_face: SmallestFace = None,
+) -> None:
+    """Fit a gallery's thresholds to your own photos, or save another false-accept rate."""
+    with locked(gallery):
+        roster = calibrate(
+            load(gallery, Roster), folder,
+            false_accepts=false_accepts, smallest_face=smallest_face, progress=progress,
+        )  # fmt: skip
+        save(gallery, roster)
+    say(f"{gallery} is set to name {100 * roster.false_accepts:g}% of strangers' faces at most.")
 
 
 @app.command()
@@ -147,21 +195,24 @@ def evaluate(
     folder: People,
     report: Annotated[Path, typer.Option(help="A folder for the page and the JSON.")] = Path(),
     as_json: AsJson = False,
+    false_accepts: FalseAccepts = None,
     smallest_face: SmallestFace = None,
 ) -> None:
     """Measure a gallery's errors on labelled photos, and write a report."""
     roster = load(gallery, Roster)
     report.mkdir(parents=True, exist_ok=True)
-    done = evaluate_folder(roster, folder, smallest_face=smallest_face, progress=progress)
+    done = evaluate_folder(
+        roster, folder, false_accepts=false_accepts, smallest_face=smallest_face, progress=progress
+    )
     unreadable = [probe for probe in done.probes if probe.status == "unreadable"]
-    mention(unreadable, done.loose)
+    for result in unreadable + [Result(path, "loose") for path in done.loose]:
+        say(result.complaint())
     if done.enrolled_files:
         say(f"Left out {len(done.enrolled_files)} files that are themselves enrolled.")
     summary = write_report(done, report)
     print(json.dumps(summary) if as_json else headline(summary))
     say(f"See {report / PAGE}")
-    if unreadable:
-        raise typer.Exit(1)
+    _exit_if_unreadable(unreadable)
 
 
 @app.command("synthesize")
@@ -196,7 +247,7 @@ def remove(
     gallery: GalleryFile, names: Annotated[list[str], typer.Argument(metavar="NAME...")]
 ) -> None:
     """Erase people from a gallery."""
-    with lock(gallery):
+    with locked(gallery):
         roster = remove_people(load(gallery, Roster), names)
         save(gallery, roster)
     say(f"{gallery} holds {len(roster.names)} people.")

@@ -2,16 +2,18 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
+from facepose_jax.pipeline.recognizer import Recognizer
 from facepose_jax.pipeline.results import Result
 
 T = TypeVar("T")
+# A command's own keys of the JSON, and its words for people.
+Answer = tuple[dict[str, Any], str]
 
 
 def progress(items: Sequence[T], unit: str = "photo") -> Iterable[T]:
@@ -28,8 +30,8 @@ def _rounded(values: Any, digits: int) -> Any:
     return np.round(np.asarray(values, float), digits).tolist()
 
 
-def record(result: Result, nodes: Sequence[str], *, named: bool) -> dict[str, Any]:
-    """The keys of `--json`. `named` adds those of `identify`."""
+def _record(result: Result, nodes: Sequence[str]) -> dict[str, Any]:
+    """The keys of `--json` that all commands share."""
     line: dict[str, Any] = {"image": str(result.photo), "status": result.status}
     if result.frame is not None:
         line["frame"] = result.frame
@@ -41,44 +43,51 @@ def record(result: Result, nodes: Sequence[str], *, named: bool) -> dict[str, An
         line |= zip(("yaw", "pitch", "roll"), _rounded(np.degrees(location.pose), 2), strict=True)
         line["landmarks"] = dict(zip(nodes, _rounded(location.landmarks, 2), strict=True))
         line["hidden"] = [nodes[i] for i in np.flatnonzero(location.hidden).tolist()]
-    if named:
-        line["match"] = result.match
-        line["candidates"] = [
-            {"name": c.name, "score": round(c.score, 4)} for c in result.candidates
-        ]
+    if result.threshold is not None:
+        line["threshold"] = round(result.threshold, 4)
     return line
 
 
-def as_text(line: dict[str, Any]) -> str:
-    """A record as one line for people."""
-    source = line["image"] + (f", frame {line['frame']}" if "frame" in line else "")
-    if line["status"] == "unreadable":
-        return f"{source}: unreadable ({line['error']})"
-    if line["status"] == "no_face":
-        return f"{source}: no face"
-    if "match" in line:
-        ranking = ", ".join("{name} {score:.2f}".format(**c) for c in line["candidates"])
-        return f"{source}: {line['match'] or 'unknown'} ({ranking or 'nobody is enrolled'})"
-    box = " ".join(f"{edge:.0f}" for edge in line["box"])
-    return source + ": yaw {yaw:.0f}, pitch {pitch:.0f}, roll {roll:.0f}, box ".format(**line) + box
+def located(result: Result) -> Answer:
+    """What `locate` says."""
+    if result.location is None:
+        return {}, ""
+    pose = "yaw {:.0f}, pitch {:.0f}, roll {:.0f}".format(*np.degrees(result.location.pose))
+    return {}, pose + ", box {:.0f} {:.0f} {:.0f} {:.0f}".format(*result.location.box)
 
 
-def show(results: Iterable[Result], nodes: Sequence[str], *, named: bool, as_json: bool) -> bool:
-    """Print a line for each result, and return whether every photo could be read."""
-    readable = True
+def identified(result: Result) -> Answer:
+    """What `identify` says."""
+    candidates = [{"name": c.name, "score": round(c.score, 4)} for c in result.candidates]
+    ranking = ", ".join(f"{c.name} {c.score:.2f}" for c in result.candidates)
+    words = f"{result.match or 'unknown'} ({ranking or 'nobody is enrolled'})"
+    return {"match": result.match, "candidates": candidates}, words
+
+
+def verified(result: Result) -> Answer:
+    """What `verify` says."""
+    if not result.candidates:
+        return {"accepted": False, "score": None}, ""
+    accepted, score = result.match is not None, result.candidates[0].score
+    words = f"{'yes' if accepted else 'no'} (score {score:.2f}, threshold {result.threshold:.2f})"
+    return {"accepted": accepted, "score": round(score, 4)}, words
+
+
+def show(
+    results: Iterable[Result],
+    recognizer: Recognizer,
+    answer: Callable[[Result], Answer],
+    *,
+    as_json: bool,
+) -> Iterator[Result]:
+    """Pass on the results, printing a line for each."""
     for result in results:
-        line = record(result, nodes, named=named)
-        tqdm.write(json.dumps(line) if as_json else as_text(line))
-        readable &= result.status != "unreadable"
-    return readable
-
-
-def mention(failures: Iterable[Result], loose: Iterable[Path]) -> None:
-    """Say which of a folder's files were of no use."""
-    for result in failures:
-        say(as_text(record(result, (), named=False)))
-    for path in loose:
-        say(f"{path}: left out, since it is in no person's folder")
+        keys, words = answer(result)
+        if as_json:
+            tqdm.write(json.dumps(_record(result, recognizer.graph.shape.names) | keys))
+        else:
+            tqdm.write(f"{result.source}: {words}" if result.status == "ok" else result.complaint())
+        yield result
 
 
 def headline(summary: dict[str, Any]) -> str:

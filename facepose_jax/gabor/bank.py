@@ -24,6 +24,11 @@ class GaborBank(eqx.Module):
     directions: int = eqx.field(static=True)
     widths: tuple[float, ...] = eqx.field(static=True)
 
+    def __check_init__(self) -> None:
+        # These size the arrays, and may come from a file.
+        if not 1 <= self.directions <= 256 or not all(0 < width <= 1024 for width in self.widths):
+            raise ValueError("a bank has up to 256 directions, and envelopes up to 1024 pixels")
+
     @property
     def size(self) -> int:
         """The number of kernels."""

@@ -1,11 +1,13 @@
 """Hierarchical graph matching: from an image to landmarks and pose, coarse to fine."""
 
+import math
 from dataclasses import replace
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+import numpy as np
+from jaxtyping import Array, Bool, Float
 
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.sampling import Pyramid, check_gray, crop, plain_frame, pyramid
@@ -24,6 +26,7 @@ from facepose_jax.graph.scan import (
 from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 
 Image = Float[Array, "height width"]
+NARROWEST_FACE = 15
 _SPARE_CANDIDATES = 3
 # The levels' log-odds are for single spots, and a photo has thousands. This much of their sum lies
 # midway between the most face-like training backgrounds and the least face-like development faces.
@@ -40,15 +43,20 @@ class FaceGraph(eqx.Module):
     polisher: Polisher
 
 
+def check_smallest_face(width: float | None) -> None:
+    """Refuse a width at which nothing could be found."""
+    if width is not None and not NARROWEST_FACE <= width < math.inf:
+        raise ValueError(f"smallest_face must be at least {NARROWEST_FACE} pixels, got {width}")
+
+
 def search_zoom(height: int, width: int, smallest_face: float | None = None) -> float:
     """The factor by which to resize an image so that the scan just reaches `smallest_face`.
 
     The default is a tenth of the shorter side, or 29 pixels if that is more.
     """
+    check_smallest_face(smallest_face)
     if smallest_face is None:
         return min(1.0, 10 * SMALLEST_FACE / min(height, width))
-    if smallest_face < SMALLEST_FACE / 2:
-        raise ValueError(f"smallest_face must be at least 15 pixels, got {smallest_face}")
     return SMALLEST_FACE / smallest_face
 
 
@@ -126,10 +134,12 @@ def refine(
     return lay_graph(graph.shape, placement, landmarks, confidence, extent)
 
 
-def same_face(first: Placement, second: Placement) -> Array:
-    """Whether two candidates have settled on one face."""
-    distance = ((first.centre - second.centre) ** 2).sum(axis=-1) ** 0.5
-    return (2 * distance < first.size) | (2 * distance < second.size)
+def repeated(faces: Location) -> Bool[Array, " faces"]:
+    """Which of stacked locations have settled on the face of an earlier one that was found."""
+    centre, size = faces.placement.centre, faces.placement.size
+    apart = 4 * ((centre[:, None] - centre[None]) ** 2).sum(axis=-1)
+    same = (apart < size[:, None] ** 2) | (apart < size[None] ** 2)
+    return (same & faces.found[None] & np.tri(len(size), k=-1, dtype=bool)).any(axis=1)
 
 
 def locate_faces(
@@ -146,9 +156,7 @@ def locate_faces(
     stretch = jnp.array([[image.shape[i] / small.shape[i] for i in (1, 0)]], image.dtype)
     starts = Placement(rough.pose, (rough.centre + 0.5) * stretch - 0.5, rough.size / zoom)
     found = jax.vmap(lambda start, odds: refine(graph, image, start, odds=odds))(starts, odds)
-    same = jax.vmap(jax.vmap(same_face, (None, 0)), (0, None))(found.placement, found.placement)
-    repeated = jnp.any(jnp.tril(same, -1) & found.found[None], axis=1)
-    return replace(found, confidence=jnp.where(repeated, 0, found.confidence))
+    return replace(found, confidence=jnp.where(repeated(found), 0, found.confidence))
 
 
 def locate(graph: FaceGraph, image: Image, *, smallest_face: float | None = None) -> Location:

@@ -4,13 +4,16 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from facepose_jax.io.video import is_video
 
 _SUFFIXES = {
-    ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
-    ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe",
+    ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
 }  # fmt: skip
+# Besides dot files: what macOS, Synology and Windows leave in folders of photos.
+_HIDDEN = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
 def canonical(name: str) -> str:
@@ -19,7 +22,7 @@ def canonical(name: str) -> str:
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
 
 
 def _is_folder(path: str | Path) -> bool:
@@ -60,12 +63,19 @@ def expand(paths: Iterable[str]) -> list[str]:
     return expanded
 
 
-def people_in(folder: Path) -> tuple[dict[str, list[Path]], list[Path]]:
-    """Each person's photos in a folder laid out as `<name>/<photos>`, and those lying loose."""
+class People(NamedTuple):
+    """A folder's people, the name for each of their photos, and the photos that lie loose."""
+
+    names: list[str]
+    name_of: dict[Path, str]
+    loose: list[Path]
+
+
+def people_in(folder: Path) -> People:
+    """What a folder laid out as `<name>/<photos>` holds."""
     entries = _visible(folder)
-    people: dict[str, list[Path]] = {}
-    for path in filter(_is_folder, entries):
-        people.setdefault(canonical(path.name), []).extend(photos_in(path))
-    if not people:
+    names = {path: canonical(path.name) for path in filter(_is_folder, entries)}
+    if not names:
         raise ValueError(f"{folder} has no folders in it; expected {folder}/<name>/<photos>")
-    return people, list(filter(_is_photo, entries))
+    name_of = {photo: name for path, name in names.items() for photo in photos_in(path)}
+    return People(sorted(set(names.values())), name_of, list(filter(_is_photo, entries)))

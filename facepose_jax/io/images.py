@@ -1,19 +1,27 @@
 """Photos as users have them, to upright 8-bit gray."""
 
 import io
+import threading
+from contextlib import nullcontext, suppress
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pillow_heif
 from jaxtyping import Array, Float
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from facepose_jax.io.atomic import replacing
 
 Photo = str | PathLike[str] | bytes | Image.Image | np.ndarray | Array
 # Pillow itself refuses past about 179 million pixels, but only warns from half of that.
 MOST_PIXELS = 120_000_000
+# Decoding takes up to ten bytes a pixel, so threads take turns with photos larger than this.
+_LARGE, _large_turn = 16_000_000, threading.Lock()
+_ORIENTATION = ExifTags.Base.Orientation
+_register_heic = cache(pillow_heif.register_heif_opener)
 
 
 class UnreadablePhotoError(ValueError):
@@ -22,7 +30,10 @@ class UnreadablePhotoError(ValueError):
 
 def _from_array(array: np.ndarray) -> Image.Image:
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
-        raise ValueError(f"expected (height, width) with 1, 3 or 4 channels, got {array.shape}")
+        raise ValueError(
+            f"expected (height, width), or that and 1, 3 or 4 channels, got {array.shape}"
+        )
+    _check_size(array.shape[1], array.shape[0])
     if array.dtype.kind == "f":
         if not np.isfinite(array).all():
             raise ValueError("the image holds NaN or infinity")
@@ -31,29 +42,43 @@ def _from_array(array: np.ndarray) -> Image.Image:
             raise ValueError(
                 f"float images must be in [0, 1], got {array.min():g} to {array.max():g}"
             )
-        array = np.round(255 * np.clip(array, 0, 1)).astype(np.uint8)
+        array = np.multiply(array, 255, dtype=np.float32)
+        array = array.clip(0, 255, out=array).round(out=array).astype(np.uint8)
     elif array.dtype == np.uint16:
-        array = np.round(array / np.float32(257)).astype(np.uint8)
+        array = np.round(np.arange(2**16) / 257).astype(np.uint8)[array]
     elif array.dtype != np.uint8:
         raise ValueError(f"expected uint8, uint16 or float pixels, got {array.dtype}")
     return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
 
 
-def _upright(image: Image.Image, mode: str) -> Image.Image:
-    if image.width * image.height > MOST_PIXELS:
-        raise ValueError(
-            f"{image.width}x{image.height} is over the limit of {MOST_PIXELS:,} pixels"
-        )
-    image = ImageOps.exif_transpose(image)
+def _check_size(width: int, height: int) -> None:
+    if width * height > MOST_PIXELS:
+        raise ValueError(f"{width}x{height} is over the limit of {MOST_PIXELS:,} pixels")
+
+
+def _eight_bits(image: Image.Image, mode: str) -> Image.Image:
     # Pillow's own conversion of these modes clips instead of scaling.
     if image.mode.startswith("I"):
         image = _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
     elif image.mode == "F":
         image = _from_array(np.asarray(image))
-    if image.has_transparency_data:
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
-    return image.convert(mode)
+    if not image.has_transparency_data:
+        return image.convert(mode)
+    image, paper = image.convert(f"{mode}A"), Image.new(mode, image.size, "white")
+    paper.paste(image, mask=image)
+    return paper
+
+
+def _upright(image: Image.Image, mode: str) -> Image.Image:
+    _check_size(*image.size)
+    with _large_turn if image.width * image.height > _LARGE else nullcontext():
+        plain = _eight_bits(image, mode)
+    # Turning the small copy saves memory, and a damaged EXIF block counts as upright.
+    plain.info = {}
+    with suppress(Exception):
+        plain.getexif()[_ORIENTATION] = image.getexif()[_ORIENTATION]
+    ImageOps.exif_transpose(plain, in_place=True)
+    return plain
 
 
 def open_photo(photo: Photo, *, mode: Literal["L", "RGB"] = "L") -> Image.Image:
@@ -66,6 +91,7 @@ def open_photo(photo: Photo, *, mode: Literal["L", "RGB"] = "L") -> Image.Image:
         if isinstance(photo, Image.Image):
             return _upright(photo, mode)
         if isinstance(photo, str | PathLike | bytes):
+            _register_heic()
             with Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo) as image:
                 return _upright(image, mode)
         return _upright(_from_array(np.asarray(photo)), mode)

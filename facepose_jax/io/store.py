@@ -16,7 +16,7 @@ from safetensors.numpy import save_file
 from facepose_jax.io.atomic import replacing
 
 FORMAT, VERSION = "facepose_jax", 1
-MOST_TREE_BYTES = 64_000_000
+MOST_TREE_BYTES, MOST_ROW_VALUES = 64_000_000, 2**28
 _VALUES_PER_BLOCK = 2**20
 Types = Mapping[str, type]
 
@@ -25,8 +25,19 @@ class DamageError(Exception):
     """The file does not hold what it says."""
 
 
+class _ForeignError(Exception):
+    """The file is another program's, or a later version's."""
+
+
 def _block_rows(shape: tuple[int, ...]) -> int:
+    if math.prod(shape[1:]) > MOST_ROW_VALUES:
+        raise ValueError(f"the rows of {shape} are over the limit of {MOST_ROW_VALUES:,} values")
     return max(1, _VALUES_PER_BLOCK // max(1, math.prod(shape[1:])))
+
+
+def _check_length(tree: str) -> None:
+    if len(tree) > MOST_TREE_BYTES:
+        raise ValueError(f"the names and structure are over the limit of {MOST_TREE_BYTES:,} bytes")
 
 
 def _checksum(block: np.ndarray) -> int:
@@ -91,18 +102,26 @@ def _encode(value: Any, name: str, tags: Mapping[type, str], arrays: dict[str, n
     raise TypeError(f"cannot save a {type(value).__name__}")
 
 
-def _decode(node: Any, types: Types, file: Any, place: Callable[[Stored], Any]) -> Any:
+def _stored(node: dict[str, Any], file: Any, unread: set[str]) -> Stored:
+    # Read twice, one array could take many times the file's size.
+    unread.remove(name := node["array"])
+    # safetensors has checked its own shapes against the file's length.
+    shape = tuple(file.get_slice(name).get_shape())
+    blocks = -(-max((*shape, 1)[0], 1) // _block_rows(shape))
+    if tuple(node["shape"]) != shape or len(node["crc32"]) != blocks:
+        raise DamageError(f"{name} is not of the declared shape")
+    return Stored(file, name, shape, node["crc32"])
+
+
+def _decode(node: Any, types: Types, array: Callable[[dict[str, Any]], Any]) -> Any:
     if isinstance(node, list):
-        return tuple(_decode(item, types, file, place) for item in node)
+        return tuple(_decode(item, types, array) for item in node)
     if not isinstance(node, dict):
         return node
     if "array" in node:
-        # safetensors has checked its own shapes against the file's length.
-        if node["shape"] != file.get_slice(node["array"]).get_shape():
-            raise DamageError(f"{node['array']} is not of the declared shape")
-        return place(Stored(file, node["array"], tuple(node["shape"]), node["crc32"]))
+        return array(node)
     children = node["items" if "items" in node else "fields"]
-    values = {name: _decode(child, types, file, place) for name, child in children.items()}
+    values = {name: _decode(child, types, array) for name, child in children.items()}
     return values if "items" in node else types[node["type"]](**values)
 
 
@@ -110,8 +129,7 @@ def write(path: Path, value: Any, types: Types) -> None:
     """Replace `path` in one step, so a failure leaves the old file. Only the owner may read it."""
     arrays: dict[str, np.ndarray] = {}
     tree = json.dumps(_encode(value, "root", {kind: tag for tag, kind in types.items()}, arrays))
-    if len(tree) > MOST_TREE_BYTES:
-        raise ValueError(f"the names and structure are over the limit of {MOST_TREE_BYTES:,} bytes")
+    _check_length(tree)
     checksum = str(zlib.crc32(tree.encode()))
     metadata = {"format": FORMAT, "version": str(VERSION), "tree": tree, "crc32": checksum}
     with replacing(path) as draft:
@@ -129,15 +147,17 @@ def read(path: Path, types: Types, place: Callable[[Stored], Any]) -> Any:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
-                raise ValueError(f"{path} was not saved by {FORMAT}")
+                raise _ForeignError(f"was not saved by {FORMAT}")
             if (version := metadata["version"]) != str(VERSION):
-                raise ValueError(
-                    f"{path} has format version {version}; upgrade {FORMAT} to read it"
-                )
+                raise _ForeignError(f"has format version {version}; upgrade {FORMAT} to read it")
+            _check_length(metadata["tree"])
             if metadata["crc32"] != str(zlib.crc32(metadata["tree"].encode())):
                 raise DamageError("its checksum does not match")
-            return _decode(json.loads(metadata["tree"]), types, file, place)
-    except DamageError as error:
+            tree, unread = json.loads(metadata["tree"]), set(file.keys())
+            return _decode(tree, types, lambda node: place(_stored(node, file, unread)))
+    except _ForeignError as error:
+        raise ValueError(f"{path} {error}") from error
+    except (DamageError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error}") from error
     except (SafetensorError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or was not saved by {FORMAT}: {error}") from error

@@ -10,7 +10,9 @@ from PIL import Image
 from facepose_jax.core.placement import Placement
 from facepose_jax.graph import Location
 from facepose_jax.graph.matching import search_zoom
+from facepose_jax.io.images import UnreadablePhotoError
 
+MOST_SEARCHED = 2**25
 _SIDES = (288, 384, 512)
 _WINDOW = 320
 _WIDEST_FACE_IN_WINDOW = 112
@@ -73,6 +75,11 @@ def thumbnail(photo: Image.Image, smallest_face: float | None) -> Canvas:
     """The whole photo at the scale that the search needs."""
     zoom = search_zoom(photo.height, photo.width, smallest_face)
     width, height = (max(1, round(zoom * length)) for length in photo.size)
+    if _bucket(width) * _bucket(height) > MOST_SEARCHED:
+        raise UnreadablePhotoError(
+            f"at {photo.width}x{photo.height}, faces this small take a search of over "
+            f"{MOST_SEARCHED:,} pixels; crop the photo, or look for larger faces"
+        )
     small = photo.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3)
     step = photo.width / width, photo.height / height
     return _canvas(small, (_bucket(height), _bucket(width)), (0, 0), step)

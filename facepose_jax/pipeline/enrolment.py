@@ -1,19 +1,25 @@
 """Folders of photos and videos to a roster."""
 
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from facepose_jax.io.folders import people_in
-from facepose_jax.pipeline.examine import examine_views
+from facepose_jax.pipeline.examine import Progress, labelled_views
 from facepose_jax.pipeline.files import default_recognizer
 from facepose_jax.pipeline.ledger import Ledger, stamp_all
-from facepose_jax.pipeline.recognizer import DEFAULT_MODEL, ModelName, Recognizer, Roster, Views
+from facepose_jax.pipeline.recognizer import DEFAULT_MODEL, ModelName, Recognizer, Roster
 from facepose_jax.pipeline.results import Result
-from facepose_jax.pipeline.roster_updates import with_views
+from facepose_jax.pipeline.roster_updates import (
+    NewView,
+    empty_roster,
+    with_model,
+    with_views,
+    without_views,
+)
+from facepose_jax.pipeline.screening import Screened, screen
 
 
 class Enrolment(NamedTuple):
@@ -23,17 +29,31 @@ class Enrolment(NamedTuple):
         roster: everybody who is now enrolled.
         added: how many views are new. A photo gives one, and a video one for each 8° of pose.
         replaced: how many earlier views gave way to their changed files.
-        skipped: the files that could not be read or had no face.
-        missing: the people who are not enrolled because none of their photos was usable.
-        loose: the photos that lie in no person's folder.
+        skipped: the files and frames that were left out, each with the reason as its status.
+        doubted: those that were enrolled though they are unlike their person's few others.
     """
 
     roster: Roster
     added: int
     replaced: int
     skipped: list[Result]
-    missing: list[str]
-    loose: list[Path]
+    doubted: list[Result]
+
+
+class MissingPeopleError(ValueError):
+    """Some people have no usable photo.
+
+    Attributes:
+        names: those people.
+        enrolment: of everybody else, or None if that is nobody.
+    """
+
+    def __init__(self, names: list[str], enrolment: Enrolment | None) -> None:
+        super().__init__(names, enrolment)
+        self.names, self.enrolment = names, enrolment
+
+    def __str__(self) -> str:
+        return f"no usable photo of {', '.join(self.names)}"
 
 
 def enroll_folder(
@@ -42,8 +62,10 @@ def enroll_folder(
     into: Roster | None = None,
     model: ModelName | None = None,
     recognizer: Recognizer | None = None,
+    trust: bool = False,
     smallest_face: float | None = None,
-    progress: Callable[[list[Path]], Iterable[Path]] = iter,
+    progress: Progress = iter,
+    report: Callable[[str], object] = warnings.warn,
 ) -> Enrolment:
     """Enrol the people in a folder laid out as `<name>/<photos or videos>`.
 
@@ -54,41 +76,49 @@ def enroll_folder(
         model: by default that of `into`, or "piecewise". Another one refits everybody, but
             "profile" has features of its own, so a roster cannot change to or from it.
         recognizer: for a new roster; the shipped one by default.
+        trust: take each photo's likeliest face, even if there are several or it is plainly
+            somebody else's.
         smallest_face: as in `examine`.
         progress: wraps the list of photos to examine, as `tqdm` does.
+        report: is told of each file that is left out or doubted.
 
     Raises:
-        ValueError: if nobody at all would be enrolled.
+        MissingPeopleError: if a person has no usable photo. It holds the others' enrolment.
     """
     if into is not None and recognizer is not None:
         raise ValueError("a roster keeps the recognizer that made it; pass only one of the two")
     model = model or (into.model if into else DEFAULT_MODEL)
     recognizer = into.recognizer if into else recognizer or default_recognizer(model)
     recognizer.kind(model)  # Refuses an unknown name before the slow part.
-    owners = {name: i for i, name in enumerate(into.names if into else ())}
 
-    people, loose = people_in(Path(folder))
-    name_of = {path: name for name, photos in people.items() for path in photos}
-    stamps, skipped = stamp_all(Path(folder), name_of)
+    people = people_in(Path(folder))
+    stamps, skipped = stamp_all(Path(folder), people.name_of)
     ledger = Ledger(into.views if into else None, stamps.values())
-    todo = [path for path in stamps if not ledger.holds(stamps[path])]
-
-    new, outdated = [], []
-    examined = examine_views(progress(todo), recognizer, smallest_face)
-    for results, path in zip(examined, todo, strict=True):
-        if results[0].face is None:
-            skipped += results
+    todo = {path: people.name_of[path] for path in stamps if not ledger.holds(stamps[path])}
+    new = []
+    for name, result in labelled_views(todo, recognizer, smallest_face, progress, alone=not trust):
+        if result.face is None:
+            skipped.append(result)
         else:
-            owner = np.array(owners.setdefault(name_of[path], len(owners)), np.int32)
-            new += [Views(r.face, owner, stamps[path].as_array()) for r in results if r.face]
-            outdated += ledger.outdated_by(stamps[path])
-    if not owners:
-        causes = "".join(f"\n{r.photo!s}: {r.error or 'no face'}" for r in skipped[:20])
-        raise ValueError(f"no usable photo of {', '.join(people)} in {folder}{causes}")
+            new.append(NewView(name, result.face, result, stamps[Path(str(result.photo))]))
+    skipped += [Result(path, "loose") for path in people.loose]
+    for result in skipped:
+        report(result.complaint())
+    if into is None and not new:
+        raise MissingPeopleError(people.names, None)
 
-    if into is not None and not new and model == into.model:
-        roster = into
-    else:
-        roster = with_views(into, new, outdated, recognizer, tuple(owners), model)
-    missing = [name for name in people if name not in owners]
-    return Enrolment(roster, len(new), len(outdated), skipped, missing, loose)
+    roster = with_model(into, model) if into else empty_roster(recognizer, model, new[0])
+    done = Screened(with_views(roster, new), [], []) if trust else screen(roster, new)
+    for result in done.refused:
+        report(result.complaint())
+    for result in done.doubted:
+        report(f"{result.source}: enrolled, but check it: it is unlike the person's other photos")
+
+    refused = {(result.photo, result.frame) for result in done.refused}
+    taken = [view for view in new if (view.result.photo, view.result.frame) not in refused]
+    outdated = sorted({row for view in taken for row in ledger.outdated_by(view.stamp)})
+    roster = without_views(done.roster, outdated)
+    enrolment = Enrolment(roster, len(taken), len(outdated), skipped + done.refused, done.doubted)
+    if missing := sorted(set(people.names) - set(roster.names)):
+        raise MissingPeopleError(missing, enrolment)
+    return enrolment

@@ -1,14 +1,12 @@
 """Saving and loading the library's objects, and the trained ones that ship with it."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import jax
-from filelock import FileLock
 from jax.sharding import Mesh
 
 from facepose_jax.core.face import Face
@@ -42,7 +40,6 @@ from facepose_jax.implicit import (
     Prior,
 )
 from facepose_jax.io import store
-from facepose_jax.io.atomic import writable_place
 from facepose_jax.pipeline.impostors import Impostors
 from facepose_jax.pipeline.recognizer import (
     DEFAULT_MODEL,
@@ -140,12 +137,6 @@ def load_sharded(path: str | PathLike[str], mesh: Mesh) -> ShardedGallery:
         return spread_rows(mesh, stored.shape, stored.rows)
 
     return ShardedGallery(_read(path, Gallery, place), mesh, lengths[0])
-
-
-def lock(path: Path) -> AbstractContextManager:
-    """Hold this from loading a file to saving it, so that two updates cannot undo each other."""
-    path = writable_place(path)
-    return FileLock(path.with_name(f".{path.name}.lock"))
 
 
 def _shipped(name: str, expected: type[T]) -> T:

@@ -1,21 +1,36 @@
-"""Photos to names."""
+"""Photos to names, or to a yes or no for one name."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import islice
 
-import jax
-
-from facepose_jax.gallery import top_k
+from facepose_jax.io.folders import canonical
 from facepose_jax.io.images import Photo
-from facepose_jax.pipeline.batches import BATCH, in_batches
-from facepose_jax.pipeline.compiled import kept_jit
 from facepose_jax.pipeline.examine import examine
+from facepose_jax.pipeline.judge import Judge, Scores, ranked
 from facepose_jax.pipeline.recognizer import Roster
 from facepose_jax.pipeline.results import Candidate, Result
 
-_top_k = kept_jit(top_k)
+
+def named(judge: Judge, result: Result, scores: Scores, top: int) -> Result:
+    """The result with its `top` candidates, and the first as its match if it is sure enough."""
+    names, best = judge.roster.names, ranked(scores, top).tolist()
+    if result.face is None or not best:
+        return result
+    candidates = tuple(Candidate(names[person], float(scores[person])) for person in best)
+    # Each enrolled person is one more chance for a stranger.
+    threshold = judge.threshold(result.face, scores, best[0], judge.rate / len(names))
+    match = candidates[0].name if candidates[0].score >= threshold else None
+    return replace(result, match=match, candidates=candidates, threshold=threshold)
+
+
+def confirmed(judge: Judge, result: Result, scores: Scores, person: int) -> Result:
+    """The result with this person as its one candidate, and as its match if it is sure enough."""
+    if result.face is None:
+        return result
+    claim = Candidate(judge.roster.names[person], float(scores[person]))
+    threshold = judge.threshold(result.face, scores, person, judge.rate)
+    match = claim.name if claim.score >= threshold else None
+    return replace(result, match=match, candidates=(claim,), threshold=threshold)
 
 
 def identify(
@@ -23,22 +38,44 @@ def identify(
     photos: Iterable[Photo],
     *,
     top: int = 5,
+    false_accepts: float | None = None,
     max_faces: int = 1,
     smallest_face: float | None = None,
 ) -> Iterator[Result]:
-    """As `examine`, with each face's `top` candidates, and its `match` unless it is a stranger."""
-    rank = partial(_top_k, jax.device_put(roster.gallery), k=top)
+    """As `examine`, with each face's `top` candidates, and its `match` unless it is a stranger.
+
+    `false_accepts` is the share of strangers' faces that may get a name. By default it is the
+    roster's: 0.01, unless `calibrate` has set another.
+    """
+    if top < 1:
+        raise ValueError(f"top must be at least 1, got {top}")
+    judge = Judge(roster, false_accepts)
     examined = examine(
         photos, recognizer=roster.recognizer, max_faces=max_faces, smallest_face=smallest_face
     )
-    while results := list(islice(examined, BATCH)):
-        ranked = iter(in_batches(rank, [r.face for r in results if r.face is not None]))
-        for result in results:
-            if result.face is None:
-                yield result
-                continue
-            people, scores = (x.tolist() for x in next(ranked))
-            places = zip(people, scores, strict=True)
-            best = tuple(Candidate(roster.names[i], score) for i, score in places if i >= 0)
-            known = bool(best) and scores[0] >= roster.threshold(people[0], result.face.angles)
-            yield replace(result, match=best[0].name if known else None, candidates=best)
+    return (named(judge, *both, top) for both in judge.scored(examined))
+
+
+def verify(
+    roster: Roster,
+    name: str,
+    photos: Iterable[Photo],
+    *,
+    false_accepts: float | None = None,
+    max_faces: int = 1,
+    smallest_face: float | None = None,
+) -> Iterator[Result]:
+    """As `identify`, with `name` as the one candidate. A face is accepted if it has a `match`.
+
+    `false_accepts` is the share of other people's faces that may be accepted.
+
+    Raises:
+        ValueError: if nobody of that name is enrolled.
+    """
+    if canonical(name) not in roster.names:
+        raise ValueError(f"not enrolled: {name}")
+    judge, person = Judge(roster, false_accepts), roster.names.index(canonical(name))
+    examined = examine(
+        photos, recognizer=roster.recognizer, max_faces=max_faces, smallest_face=smallest_face
+    )
+    return (confirmed(judge, *both, person) for both in judge.scored(examined))

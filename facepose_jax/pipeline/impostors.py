@@ -1,49 +1,84 @@
-"""How high a face scores with the wrong person, and so from which score to give a name."""
+"""How high a face scores with the wrong person, and so from which score to believe a match."""
 
 from statistics import NormalDist
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import ArrayLike, Float
+from jaxtyping import ArrayLike, Float, Int
 
-_STRANGERS_NAMED = 0.01
-_REACH = np.radians(22)
+FALSE_ACCEPTS, FEWEST_FALSE_ACCEPTS, MOST_FALSE_ACCEPTS = 0.01, 1e-9, 0.5
+RIVALS = 8
+_REACH = np.radians(25)
+# The most views a person that the shipped statistics were fitted to.
+_MOST_VIEWS = 65
+# What is assumed of the camera counts as much as this many rivals' scores.
+_ASSUMED_RIVALS = 2
+# The tail is known from few people, so a threshold aims at this much of the rate asked for.
+_AIM = 0.5
+Conditions = Float[np.ndarray, "*pairs 4"]
 
 
-def coverage(
-    enrolled: Float[ArrayLike, "*batch views 2"], probe: Float[ArrayLike, "*batch 2"]
+def check_rate(false_accepts: float) -> float:
+    """The same rate, if it is one that a threshold can be set for."""
+    if not FEWEST_FALSE_ACCEPTS <= false_accepts <= MOST_FALSE_ACCEPTS:
+        raise ValueError(
+            f"the false-accept rate is a share from {FEWEST_FALSE_ACCEPTS:g} to "
+            f"{MOST_FALSE_ACCEPTS}, such as 0.01 for 1%; got {false_accepts}"
+        )
+    return float(false_accepts)
+
+
+def closeness(
+    enrolled: Float[np.ndarray, "*batch 2"], probe: Float[np.ndarray, "*batch 2"]
 ) -> Float[np.ndarray, "*batch"]:
-    """From 1 at the angles of an enrolled view, or of its mirror image, to 0 far from them all."""
-    enrolled, probe = np.asarray(enrolled), np.asarray(probe)[..., None, :]
+    """From 1 at the angles of an enrolled view, or of its mirror image, to 0 far from them."""
     across, up = np.abs(enrolled[..., 0]) - np.abs(probe[..., 0]), enrolled[..., 1] - probe[..., 1]
-    return np.exp(-np.min(across**2 + up**2, axis=-1) / (2 * _REACH**2))
+    return np.exp(-np.hypot(across, up) / _REACH)
+
+
+def conditions(
+    coverage: Float[np.ndarray, "*pairs"], azimuth: ArrayLike, views: Int[ArrayLike, "..."]
+) -> Conditions:
+    """What a wrong person's score depends on. `coverage` is the closeness of their nearest view."""
+    sideways, count = coverage * np.sin(azimuth) ** 2, np.log(np.clip(views, 1, _MOST_VIEWS))
+    return np.stack(np.broadcast_arrays(1.0, coverage, sideways, count), axis=-1)
 
 
 class Impostors(eqx.Module):
-    """The mean and standard deviation of a face's score with somebody else's model.
-
-    Far from a person's enrolled poses every score is lower, their own too.
+    """The distribution of a face's score with somebody else's model.
 
     Attributes:
-        near: at a coverage of 1.
-        far: at a coverage of 0.
+        mean: the weights of the `conditions`.
+        spread: likewise, for the standard deviation.
+        skew: how much heavier the upper tail is than a Gaussian's, since some people look alike.
+        camera: by how many deviations a shared camera and room are assumed to raise all scores.
     """
 
-    near: tuple[float, float] = eqx.field(static=True)
-    far: tuple[float, float] = eqx.field(static=True)
+    mean: tuple[float, ...] = eqx.field(static=True)
+    spread: tuple[float, ...] = eqx.field(static=True)
+    skew: float = eqx.field(static=True)
+    camera: float = eqx.field(static=True)
 
-    def threshold(self, people: int, covered: float) -> float:
-        """The score that 1% of strangers reach with any of `people`, if scores are Gaussian."""
-        mean, spread = (b + covered * (a - b) for a, b in zip(self.near, self.far, strict=True))
-        return NormalDist(mean, spread).inv_cdf(1 - _STRANGERS_NAMED / people)
+    def standardise(self, scores: Float[np.ndarray, "*pairs"], given: Conditions) -> np.ndarray:
+        """Scores in deviations above the mean."""
+        return (scores - given @ self.mean) / (given @ self.spread)
 
+    def reached_by(self, share: float) -> float:
+        """The standardised score that this share of impostors reach, camera aside."""
+        z = -NormalDist().inv_cdf(share)
+        return z + self.skew * (z * z - 1)
 
-def fit_impostors(
-    scores: Float[np.ndarray, " pairs"], covered: Float[np.ndarray, " pairs"]
-) -> Impostors:
-    """Mean and spread as straight lines in the coverage, from impostor pairs."""
-    mean = np.polynomial.Polynomial.fit(covered, scores, 1)
-    misses = np.sqrt(np.pi / 2) * np.abs(scores - mean(covered))
-    spread = np.polynomial.Polynomial.fit(covered, misses, 1)
-    near, far = ((round(float(mean(x)), 3), round(float(spread(x)), 3)) for x in (1, 0))
-    return Impostors(near, far)
+    def bar(self, share: float, rivals: Float[np.ndarray, " rivals"], others: int) -> float:
+        """`reached_by` for one probe, given its best standardised scores among `others` people.
+
+        How far those lie from where they are expected shows what the camera really adds.
+        """
+        usual = self.reached_by(share * _AIM)
+        if not len(rivals):
+            return usual + self.camera
+        expected = [
+            self.reached_by((rank + 0.625) / (others + 0.25)) for rank in range(len(rivals))
+        ]
+        seen = np.median(np.sort(rivals)[::-1] - expected)
+        trust = len(rivals) / (len(rivals) + _ASSUMED_RIVALS)
+        return usual + float(trust * seen + (1 - trust) * self.camera)

@@ -4,13 +4,13 @@ from typing import Literal
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, ArrayLike, Float, Int32, UInt8
+from jaxtyping import Array, Int, Int32, UInt8
 
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
 from facepose_jax.gallery import Adapted, Fused, Gallery, Kind
 from facepose_jax.graph import FaceGraph
-from facepose_jax.pipeline.impostors import Impostors, coverage
+from facepose_jax.pipeline.impostors import FALSE_ACCEPTS, Impostors, check_rate
 from facepose_jax.profile import ProfileDescriber, SharedSpace, Synthesizer
 
 ModelName = Literal["linear", "piecewise", "templates", "profile"]
@@ -22,13 +22,13 @@ class Recognizer(eqx.Module):
 
     Attributes:
         kinds: by the names that `enroll_folder` takes as its `model`.
-        impostors: how those models score with the wrong person.
+        impostors: how each of them scores with the wrong person.
     """
 
     graph: FaceGraph
     describer: Describer | ProfileDescriber
     kinds: dict[str, Kind]
-    impostors: Impostors
+    impostors: dict[str, Impostors]
 
     def kind(self, model: str) -> Kind:
         """The kind of person model that goes by this name."""
@@ -55,7 +55,7 @@ def with_shared_space(plain: Recognizer, space: SharedSpace, impostors: Impostor
     if not isinstance(plain.describer, Describer) or not isinstance(kind, Adapted):
         raise ValueError("expected a recognizer with a plain describer and a prior")
     describer = ProfileDescriber(plain.describer, plain.graph.shape, space)
-    return Recognizer(plain.graph, describer, {"profile": Fused(kind)}, impostors)
+    return Recognizer(plain.graph, describer, {"profile": Fused(kind)}, {"profile": impostors})
 
 
 class Views(eqx.Module):
@@ -72,20 +72,46 @@ class Views(eqx.Module):
 
 
 class Roster(eqx.Module):
-    """A gallery with its people's names, and the recognizer that made it."""
+    """A gallery with its people's names, and the recognizer that made it.
+
+    Attributes:
+        gallery: the people in the order of `names`, then some empty places.
+        false_accepts: the share of strangers' faces that may get a name.
+        calibration: from `calibrate`, in place of the recognizer's statistics.
+    """
 
     recognizer: Recognizer
     gallery: Gallery
     views: Views
     names: tuple[str, ...] = eqx.field(static=True)
     model: ModelName = eqx.field(static=True)
+    false_accepts: float = eqx.field(static=True, default=FALSE_ACCEPTS)
+    calibration: Impostors | None = None
+
+    def __check_init__(self) -> None:
+        check_rate(self.false_accepts)
+        if not np.array_equal(np.unique(self.views.owner), np.arange(len(set(self.names)))):
+            raise ValueError("every person needs one name and some views")
+
+    def __repr__(self) -> str:
+        people, views = len(self.names), len(self.views.owner)
+        return f"<Roster of {people} people from {views} views, as {self.model} models>"
+
+    @property
+    def kind(self) -> Kind:
+        """The kind of its people's models."""
+        return self.recognizer.kind(self.model)
+
+    @property
+    def impostors(self) -> Impostors:
+        """How they score with the wrong person."""
+        return self.calibration or self.recognizer.impostors[self.model]
+
+    def owned(self) -> list[Int[np.ndarray, " views"]]:
+        """The indices of each person's views."""
+        owner = np.asarray(self.views.owner)
+        return np.split(np.argsort(owner, kind="stable"), np.bincount(owner).cumsum())[:-1]
 
     def view_counts(self) -> dict[str, int]:
         """How many views each person was enrolled from."""
-        counts = np.bincount(self.views.owner, minlength=len(self.names))
-        return dict(zip(self.names, counts.tolist(), strict=True))
-
-    def threshold(self, person: int, angles: Float[ArrayLike, "2"]) -> float:
-        """The score from which a face at these `angles` is given this person's name."""
-        own = np.asarray(self.views.faces.angles)[np.asarray(self.views.owner) == person]
-        return self.recognizer.impostors.threshold(len(self.names), float(coverage(own, angles)))
+        return dict(zip(self.names, map(len, self.owned()), strict=True))

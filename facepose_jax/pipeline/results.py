@@ -1,11 +1,19 @@
 """What the pipeline says about a photo, or a frame of a video."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from facepose_jax.core.face import Face
 from facepose_jax.graph import Location
 from facepose_jax.io.images import Photo
+
+Status = Literal["ok", "no_face", "unreadable", "several_faces", "someone_else", "loose"]
+_COMPLAINTS = {
+    "no_face": "no face",
+    "several_faces": "left out, since it shows several faces; crop it to one",
+    "someone_else": "left out, since it shows somebody else",
+    "loose": "left out, since it is in no person's folder",
+}
 
 
 class Candidate(NamedTuple):
@@ -28,22 +36,35 @@ class Result:
 
     Attributes:
         photo: the input, as it was given.
+        status: "ok", "no_face" or "unreadable". Files in people's folders may also be left out as
+            "several_faces", "someone_else" or "loose".
         error: the cause, if the status is "unreadable".
-        location: in pixels of the upright, full-size photo, if the status is "ok".
-        face: the features, if the status is "ok".
+        location: in pixels of the upright, full-size photo, if there is a face.
+        face: its features.
         frame: its number from 0, if the input is a video.
-        match: from `identify`: the best candidate's name, or None for a stranger.
-        candidates: from `identify`: the best people, best first.
+        match: the first candidate's name if their score reaches the threshold, else None.
+        candidates: from `identify` the best people, best first; from `verify` the one asked about.
+        threshold: the score that the first candidate needs for this face.
     """
 
     photo: Photo
-    status: Literal["ok", "no_face", "unreadable"]
+    status: Status
     error: str | None = None
-    location: Location | None = None
-    face: Face | None = None
+    location: Location | None = field(default=None, repr=False)
+    face: Face | None = field(default=None, repr=False)
     frame: int | None = None
     match: str | None = None
     candidates: tuple[Candidate, ...] = ()
+    threshold: float | None = None
+
+    @property
+    def source(self) -> str:
+        """A file's name, and the frame's number."""
+        return str(self.photo) + ("" if self.frame is None else f", frame {self.frame}")
+
+    def complaint(self) -> str:
+        """Why a file was of no use, in words."""
+        return f"{self.source}: {_COMPLAINTS.get(self.status, f'unreadable ({self.error})')}"
 
 
 def results_of(photo: Photo, seen: list[Sighting], frame: int | None = None) -> list[Result]:

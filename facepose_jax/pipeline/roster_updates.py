@@ -1,7 +1,8 @@
-"""Adds views to a roster, and takes people out of one."""
+"""Starts a roster, adds views to it, and takes views and people out of it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import jax
 import numpy as np
@@ -11,10 +12,21 @@ from facepose_jax.core.face import Face
 from facepose_jax.core.trees import concatenate, stack, take
 from facepose_jax.io.folders import canonical
 from facepose_jax.pipeline.compiled import kept_jit
+from facepose_jax.pipeline.ledger import Stamp
 from facepose_jax.pipeline.recognizer import ModelName, Recognizer, Roster, Views
+from facepose_jax.pipeline.results import Result
 
 _PEOPLE_PER_FIT = 8
 _enroll = kept_jit(gallery.enroll)
+
+
+class NewView(NamedTuple):
+    """A face that is to be enrolled under a name, with the result and the file it came from."""
+
+    name: str
+    face: Face
+    result: Result
+    stamp: Stamp
 
 
 def _bucket(count: int, least: int) -> int:
@@ -29,44 +41,73 @@ def _chosen(people: gallery.Gallery, rows: np.ndarray) -> gallery.Gallery:
     return jax.device_put(gallery.reserve(own, _bucket(len(rows), 16)))
 
 
-def _fit(kind: gallery.Kind, views: Views, people: Sequence[int]) -> tuple[list[int], list]:
-    """Galleries of these people, and their order. Similar numbers of views are padded together."""
-    faces, owner = jax.device_get((views.faces, views.owner))
-    by_owner = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner)))
-    order, parts = sorted(people, key=lambda person: len(by_owner[person])), []
+def _fit(kind: gallery.Kind, faces: Face, owned: Sequence[np.ndarray]) -> gallery.Gallery:
+    """A few people, each from the faces at their own indices."""
+    index = np.full((_PEOPLE_PER_FIT, _bucket(max(map(len, owned), default=0), 4)), -1)
+    for row, own in zip(index, owned, strict=False):
+        row[: len(own)] = own
+    padded: Face = take(faces, index)
+    fitted = _enroll(kind, replace(padded, weights=padded.weights * (index >= 0)[..., None]))
+    return gallery.select(jax.device_get(fitted), np.arange(len(owned)))
+
+
+def _refitted(roster: Roster, people: Iterable[int]) -> Roster:
+    """With these people's models made anew. Similar numbers of views are padded together."""
+    owned, parts = roster.owned(), []
+    order = sorted(people, key=lambda person: len(owned[person]))
     for start in range(0, len(order), _PEOPLE_PER_FIT):
-        group = [by_owner[person] for person in order[start : start + _PEOPLE_PER_FIT]]
-        index = np.full((_PEOPLE_PER_FIT, _bucket(len(group[-1]), 4)), -1)
-        for row, own in zip(index, group, strict=False):
-            row[: len(own)] = own
-        padded: Face = take(faces, index)
-        fitted = _enroll(kind, replace(padded, weights=padded.weights * (index >= 0)[..., None]))
-        parts.append(gallery.select(jax.device_get(fitted), np.arange(len(group))))
-    return order, parts
+        group = [owned[person] for person in order[start : start + _PEOPLE_PER_FIT]]
+        parts.append(_fit(roster.kind, roster.views.faces, group))
+    rows = np.arange(len(roster.names))
+    rows[order] = len(roster.gallery) + np.arange(len(order))
+    return replace(
+        roster, gallery=_chosen(gallery.join(jax.device_get(roster.gallery), *parts), rows)
+    )
 
 
-def with_views(
-    old: Roster | None,
-    new: list[Views],
-    outdated: list[int],
-    recognizer: Recognizer,
-    names: tuple[str, ...],
-    model: ModelName,
-) -> Roster:
-    """Put `new` views in the place of `outdated` ones, and refit only the people concerned."""
-    parts = [stack(new)] if new else []
-    if old is not None:
-        parts.insert(0, take(old.views, np.delete(np.arange(len(old.views.owner)), outdated)))
-    views = concatenate(parts)
+def _as_views(new: Sequence[NewView], owners: Iterable[int]) -> Views:
+    return stack(
+        Views(view.face, np.array(owner, np.int32), view.stamp.as_array())
+        for view, owner in zip(new, owners, strict=True)
+    )
 
-    if old is not None and model == old.model:
-        order, fitted = _fit(recognizer.kind(model), views, sorted({int(v.owner) for v in new}))
-        order, fitted = [*range(len(old.gallery)), *order], [jax.device_get(old.gallery), *fitted]
-    else:
-        order, fitted = _fit(recognizer.kind(model), views, range(len(names)))
-    latest = {person: row for row, person in enumerate(order)}
-    rows = np.array([latest[person] for person in range(len(names))], int)
-    return Roster(recognizer, _chosen(gallery.join(*fitted), rows), views, names, model)
+
+def empty_roster(recognizer: Recognizer, model: ModelName, like: NewView) -> Roster:
+    """A roster of nobody, for views `like` this one."""
+    views = _as_views([like], [0])
+    nobody = _fit(recognizer.kind(model), views.faces, [])
+    return Roster(recognizer, nobody, take(views, slice(0)), (), model)
+
+
+def with_model(roster: Roster, model: ModelName) -> Roster:
+    """Everybody refitted as another kind of model, whose scores the calibration would not suit."""
+    if model == roster.model:
+        return roster
+    roster = replace(roster, model=model, calibration=None)
+    if not roster.names:
+        blank = jax.tree.map(lambda x: np.zeros((1, *x.shape[1:]), x.dtype), roster.views.faces)
+        return replace(roster, gallery=_fit(roster.kind, blank, []))
+    nobody = _fit(roster.kind, roster.views.faces, [])
+    return _refitted(replace(roster, gallery=nobody), range(len(roster.names)))
+
+
+def with_views(roster: Roster, new: Sequence[NewView]) -> Roster:
+    """Add views, and new people for new names. Only the people concerned are refitted."""
+    if not new:
+        return roster
+    index = {name: person for person, name in enumerate(roster.names)}
+    owners = [index.setdefault(view.name, len(index)) for view in new]
+    views = concatenate([roster.views, _as_views(new, owners)])
+    return _refitted(replace(roster, views=views, names=tuple(index)), sorted(set(owners)))
+
+
+def without_views(roster: Roster, rows: Sequence[int]) -> Roster:
+    """Drop these views, of people who have others."""
+    if not rows:
+        return roster
+    owners = np.asarray(roster.views.owner)
+    views = take(roster.views, np.delete(np.arange(len(owners)), rows))
+    return _refitted(replace(roster, views=views), np.unique(owners[list(rows)]).tolist())
 
 
 def remove_people(roster: Roster, names: Iterable[str]) -> Roster:

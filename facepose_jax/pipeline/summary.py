@@ -73,7 +73,8 @@ def _worst(done: Evaluation, wrong: np.ndarray, yaws: np.ndarray) -> list[dict[s
 def summarise(done: Evaluation) -> dict[str, Any]:
     """Every figure of the report; docs/evaluation.md lists the keys."""
     scores, truth, people = done.scores, done.truth, done.scores.shape[1]
-    place, named = metrics.ranks(scores, truth), done.named
+    place = metrics.ranks(scores, truth)
+    named = np.array([probe.match is not None for probe in done.probes])
     stranger, seen = truth >= people, np.isfinite(scores).any(axis=1)
     yaws = np.degrees(
         [np.nan if p.location is None else float(p.location.pose[0]) for p in done.probes]

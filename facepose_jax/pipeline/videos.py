@@ -1,7 +1,6 @@
-"""Follows faces through a video, and picks the frames that cover the poses."""
+"""Follows faces through a video."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from os import PathLike
 
 import jax
@@ -12,8 +11,8 @@ from PIL import Image
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
-from facepose_jax.features import describe
-from facepose_jax.graph import Location, track
+from facepose_jax.features import Extractor
+from facepose_jax.graph import FaceGraph, Location, track
 from facepose_jax.io.images import UnreadablePhotoError
 from facepose_jax.io.video import read_frames
 from facepose_jax.pipeline.canvases import window
@@ -23,31 +22,29 @@ from facepose_jax.pipeline.results import Result, Sighting, results_of
 from facepose_jax.pipeline.stills import distinct_faces, faces_in
 
 # A face under this confidence is searched for anew, or the graph could cling to a look-alike spot.
-_SURE = 0.9
+SURE = 0.9
 _FRAMES_PER_SEARCH = 8
-_POSE_CELL = np.radians(8)
 
 
 @kept_jit
 def _track(
-    recognizer: Recognizer, pixels: Array, extent: Array, previous: Placement
+    graph: FaceGraph, describer: Extractor, pixels: Array, extent: Array, previous: Placement
 ) -> tuple[Location, Face]:
     image = pixels.astype(jnp.float32) / 255
-    location = track(recognizer.graph, image, previous, extent=extent)
-    return location, describe(recognizer.describer, image, location)
+    location = track(graph, image, previous, extent=extent)
+    return location, describer(image, location)
 
 
 def _follow(recognizer: Recognizer, image: Image.Image, last: Sighting) -> Sighting:
     canvas = window(image, last.location.placement)
     previous = canvas.placement_here(last.location.placement)
-    location, face = jax.tree.map(
-        np.asarray, _track(recognizer, canvas.pixels, canvas.extent, previous)
-    )
+    done = _track(recognizer.graph, recognizer.describer, canvas.pixels, canvas.extent, previous)
+    location, face = jax.tree.map(np.asarray, done)
     return Sighting(canvas.location_in_photo(location), face)
 
 
 def _sure(faces: Iterable[Sighting]) -> Iterator[Sighting]:
-    return (seen for seen in faces if seen.location.confidence >= _SURE)
+    return (seen for seen in faces if seen.location.confidence >= SURE)
 
 
 def follow_faces(
@@ -79,23 +76,3 @@ def examine_video(
             frame += 1
     except UnreadablePhotoError as error:
         yield Result(path, "unreadable", error=str(error), frame=frame)
-
-
-def covering_views(results: Iterable[Result]) -> list[Result]:
-    """Of one input's results, the surest for each 8° of pose, or else the one failure.
-
-    Doubtful frames count only if there is no other. A video that breaks off is a failure as a
-    whole. Memory does not grow with its length.
-    """
-    best: dict[tuple[int, ...], tuple[float, Result]] = {}
-    last = None
-    for last in results:
-        if last.face is not None and last.location is not None:
-            cell = tuple(np.round(last.face.angles / _POSE_CELL).astype(int).tolist())
-            if cell not in best or last.location.confidence > best[cell][0]:
-                best[cell] = float(last.location.confidence), last
-    bar = min(_SURE, max((confidence for confidence, _ in best.values()), default=0))
-    views = sorted((r for c, r in best.values() if c >= bar), key=lambda r: r.frame or 0)
-    if last is not None and (last.status == "unreadable" or not views):
-        return [replace(last, frame=None)]
-    return views

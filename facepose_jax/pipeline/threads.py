@@ -1,17 +1,12 @@
-"""Runs work on many photos or faces: side by side in threads, or in batches of one shape."""
+"""Works on a few photos side by side."""
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import jax
-
-from facepose_jax.core.trees import stack, take
-
-BATCH = 16
 # More would only wait for Python's lock, each holding a decoded photo.
 _MOST_THREADS = 6
 Item = TypeVar("Item")
@@ -31,13 +26,3 @@ def in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> It
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def in_batches(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-    """Call a batched function on pytrees, always `BATCH` at a time, for NumPy results."""
-    results = []
-    for start in range(0, len(items), BATCH):
-        part = list(items[start : start + BATCH])
-        done = jax.device_get(function(stack(part + part[:1] * (BATCH - len(part)))))
-        results += [take(done, index) for index in range(len(part))]
-    return results

@@ -1,0 +1,37 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facepose_jax.graph.matching import NARROWEST_FACE
+from facepose_jax.pipeline.examine import MOST_FACES
+from facepose_jax.pipeline.impostors import FEWEST_FALSE_ACCEPTS, MOST_FALSE_ACCEPTS
+
+GalleryFile = Annotated[Path, typer.Argument(help="The gallery's file.")]
+Images = Annotated[
+    list[str], typer.Argument(metavar="IMAGE...", help="Photos, videos, or folders of them.")
+]
+People = Annotated[Path, typer.Argument(help="Laid out as FOLDER/<name>/<photos or videos>.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+MaxFaces = Annotated[
+    int, typer.Option(min=1, max=MOST_FACES, help="The most faces to take from a photo.")
+]
+SmallestFace = Annotated[
+    float | None,
+    typer.Option(
+        min=NARROWEST_FACE,
+        help="The narrowest face to look for, in pixels.",
+        show_default="a tenth of the shorter side",
+    ),
+]
+FalseAccepts = Annotated[
+    float | None,
+    typer.Option(
+        min=FEWEST_FALSE_ACCEPTS,
+        max=MOST_FALSE_ACCEPTS,
+        help="The share of strangers' faces that may be accepted.",
+        show_default="the gallery's, at first 0.01",
+    ),
+]
