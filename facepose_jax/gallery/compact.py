@@ -9,11 +9,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from facepose_jax.core.face import Face
-from facepose_jax.core.maths import EXACT, as_float, safe_divide
+from facepose_jax.core.maths import EXACT, as_float, safe_divide, safe_sqrt, unit
 from facepose_jax.core.trees import map_blocks
 from facepose_jax.gallery.cosines import Adapted, Implicit, Model, cosines, dot
 
-_LENGTH_CODE = 96
+_LENGTH_CODE = 64
 
 
 class Compact(eqx.Module):
@@ -23,9 +23,9 @@ class Compact(eqx.Module):
         metric: per node, scales the terms by how much the probes use them.
         inverse_metric: its inverse, transposed.
         axes: the principal axes of the scaled models.
-        length_axes: those of the probes' weights on the models' Gram matrices.
+        length_axes: those of the models' Gram matrices, and of the probes' weights on them.
         bits: of each coefficient, which has a scale for its node and term.
-        shortlist: how many people are scored in full for each probe, if `k` is not more.
+        shortlist: how many people are scored in full for each probe, or 4 `k` if that is more.
     """
 
     kind: Implicit | Adapted
@@ -37,9 +37,8 @@ class Compact(eqx.Module):
     shortlist: int = eqx.field(static=True)
 
     def _codes(self, metric: Array, coefficients: Array, grams: Array) -> tuple[Array, Array]:
-        return dot(self.axes, _scaled(metric, coefficients).ravel()), dot(
-            self.length_axes, grams.ravel()
-        )
+        scaled = _scaled(metric, coefficients)
+        return dot(self.axes, scaled.ravel()), dot(self.length_axes, grams.ravel())
 
     def fit(self, views: Face) -> Model:
         """The rounded coefficients, their scales, the Gram matrices and the two codes."""
@@ -58,13 +57,21 @@ class Compact(eqx.Module):
     def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
         """`kind`'s cosine with the rounded models."""
         query = self.kind.query(probe)
-        rounded, scales, grams = (x.astype(query[0].dtype) for x in models[:3])
-        steps = scales[..., None] / jnp.iinfo(models[0].dtype).max
-        return cosines((rounded * steps, grams), query)
+        (rounded, scales, grams, *_), floats = models, query[0].dtype
+        steps = scales[..., None].astype(floats) / jnp.iinfo(rounded.dtype).max
+        return cosines((rounded.astype(floats) * steps, grams.astype(floats)), query)
 
-    def estimate(self, models: Model, probe: Face) -> Float[Array, " people"]:
+    @staticmethod
+    def codes(models: Model) -> Model:
+        """The parts of the models that `estimate` reads."""
+        return models[-2:]
+
+    def estimate(self, codes: Model, probe: Face) -> Float[Array, " people"]:
         """The same cosine, from the codes alone."""
-        return cosines(models[3:], self._codes(self.inverse_metric, *self.kind.query(probe)))
+        asked = self._codes(self.inverse_metric, *self.kind.query(probe))
+        # With the probe first, a batch's products come as rows, and XLA transposes nothing.
+        products, squares = map(partial(jnp.inner, precision=EXACT), asked, codes)
+        return safe_divide(products, safe_sqrt(squares))
 
 
 def _scaled(metric: Array, coefficients: Float[Array, "nodes terms features"]) -> Array:
@@ -90,7 +97,7 @@ def fit_compact(
     *,
     dimensions: int = 512,
     bits: Literal[8, 16] = 16,
-    shortlist: int = 256,
+    shortlist: int = 1024,
 ) -> Compact:
     """Learn the codes from a sample of the people, and of the faces that will be searched for.
 
@@ -107,7 +114,7 @@ def fit_compact(
         raise ValueError("expected an Implicit or Adapted kind, 8 or 16 bits, and a shortlist")
     if views.features.ndim != 4 or not 0 < dimensions < len(views.features):
         raise ValueError(f"{dimensions} dimensions need the views of more people than that")
-    coefficients, _ = map_blocks(kind.fit, jax.tree.map(as_float, views), size=32)
+    coefficients, grams = map_blocks(kind.fit, jax.tree.map(as_float, views), size=32)
     asked, lengths = jax.vmap(kind.query)(probes)
     use = jnp.einsum("pntf,pnsf->nts", asked, asked, precision=EXACT)
     strength, terms = jax.lax.map(jnp.linalg.eigh, use)
@@ -115,5 +122,7 @@ def fit_compact(
     root = jnp.sqrt(strength + 1e-3 * strength.mean())[:, None]
     scaled = jax.vmap(_scaled, (None, 0))(terms * root, coefficients)
     axes = _principal(jax.lax.collapse(scaled, 1), dimensions, key)
-    length_axes = _principal(jax.lax.collapse(lengths, 1), _LENGTH_CODE, key)
+    # The probes' axes alone would give lengths near zero, and so wild cosines, at rare poses.
+    both = unit(jax.lax.collapse(jnp.concatenate([lengths, grams[: 2 * len(lengths)]]), 1))
+    length_axes = _principal(both, _LENGTH_CODE, key)
     return Compact(kind, terms * root, terms / root, axes, length_axes, bits, shortlist)

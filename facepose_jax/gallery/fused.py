@@ -39,10 +39,8 @@ class Fused(eqx.Module):
 
     def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
         """Each person's fused cosine."""
-        posed, rest = self._split(probe)
-        trust = jnp.max(models[4] * rest.weights[None], axis=1)
-        first, second = (
-            self.adapted.compare(models[:2], posed),
-            Templates().compare(models[2:4], rest),
-        )
+        (posed, rest), (coefficients, grams, mean, lengths, known) = self._split(probe), models
+        trust = jnp.max(known * rest.weights[None], axis=1)
+        first = self.adapted.compare((coefficients, grams), posed)
+        second = Templates().compare((mean, lengths), rest)
         return (first + trust * second) / (1 + trust)

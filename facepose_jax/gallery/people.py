@@ -12,8 +12,7 @@ from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
 from facepose_jax.core.trees import map_blocks, namespace
 from facepose_jax.gallery.cosines import Model
-from facepose_jax.gallery.kinds import Kind, face_shape
-from facepose_jax.gallery.sequences import Hmms
+from facepose_jax.gallery.kinds import Kind, face_shape, fewest_nodes
 
 People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
 _PEOPLE_PER_BATCH = 32
@@ -43,9 +42,9 @@ def enroll(kind: Kind, views: Face) -> Gallery:
             "expected features (people, views, nodes, features) and a weight per node, "
             f"got {views.features.shape} and {views.weights.shape}"
         )
-    needed = len(kind.common.moves[0]) if isinstance(kind, Hmms) else 1
     models = map_blocks(kind.fit, jax.tree.map(as_float, views), size=_PEOPLE_PER_BATCH)
-    return Gallery(kind, models, jnp.any(jnp.sum(views.weights > 0, axis=2) >= needed, axis=1))
+    usable = jnp.sum(views.weights > 0, axis=2) >= fewest_nodes(kind)
+    return Gallery(kind, models, usable.any(axis=1))
 
 
 def _same_kind(first: Kind, second: Kind) -> bool:
