@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from facepose_jax.metrics import Rate
-from facepose_jax.plots.curves import new_axes
+from facepose_jax.plots.axes import chart
 
 
 class Findings(NamedTuple):
@@ -33,7 +33,7 @@ def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
     rows = -(-len(titles) // columns)
     figure = Figure((4.8 * columns, 3.6 * rows), layout="constrained")
     parts = figure.subfigures(rows, columns, squeeze=False).ravel()
-    axes = [new_axes(x_label, y_label, figure=part) for part in parts[: len(titles)]]
+    axes = [chart(part.add_subplot(), x_label, y_label) for part in parts[: len(titles)]]
     for one, title in zip(axes, titles, strict=True):
         one.set_title(title, fontsize="medium")
     return figure, axes

@@ -54,7 +54,7 @@ def _synthesizer(pairs: Pairs, source: str, target: str) -> profile.Synthesizer:
     """From any photo's mugshot to a plain one. A held-out fold says when to stop."""
     both = np.float32(getattr(pairs, source).mugshot), np.float32(getattr(pairs, target).plain)
     start = profile.untrained_synthesizer(
-        jax.random.key(0), target, both[1].mean(axis=0), hidden=16, reach=3
+        jax.random.key(0), both[1].mean(axis=0), target=target, hidden=16, reach=3
     )
 
     def trained(used: np.ndarray) -> islice:

@@ -1,24 +1,24 @@
 """Face recognition across head pose, from frontal to full profile, in JAX.
 
-The names here cover the way from a photo to a name. The subpackages `gabor`, `implicit`, `graph`,
-`features`, `hmm`, `profile`, `gallery`, `metrics` and `synthetic` hold the parts.
+The names here cover the way from a photo to a name. The subpackages hold the parts.
 """
 
-from facepose_jax import features, gabor, gallery, graph, hmm, implicit, metrics, profile, synthetic
-from facepose_jax.core.face import Face
-from facepose_jax.core.placement import Placement
-from facepose_jax.features import describe
-from facepose_jax.gallery import Gallery
-from facepose_jax.graph import (
-    FaceGraph,
-    Location,
-    from_landmarks,
-    locate,
-    locate_faces,
-    locate_in_box,
-    track,
+from facepose_jax import (
+    core,
+    features,
+    gabor,
+    gallery,
+    graph,
+    hmm,
+    implicit,
+    metrics,
+    plots,
+    profile,
+    synthetic,
 )
-from facepose_jax.implicit import ImplicitModel, LinearBasis, PiecewiseBasis, fit
+from facepose_jax.core import Face, Placement
+from facepose_jax.features import describe
+from facepose_jax.graph import Location, from_landmarks, locate, locate_faces, locate_in_box, track
 from facepose_jax.io.atomic import locked
 from facepose_jax.io.images import read_image
 from facepose_jax.pipeline.calibration import calibrate
@@ -43,18 +43,14 @@ __all__ = [
     "Enrolment",
     "Evaluation",
     "Face",
-    "FaceGraph",
-    "Gallery",
-    "ImplicitModel",
-    "LinearBasis",
     "Location",
     "MissingPeopleError",
-    "PiecewiseBasis",
     "Placement",
     "Recognizer",
     "Result",
     "Roster",
     "calibrate",
+    "core",
     "default_head_model",
     "default_recognizer",
     "describe",
@@ -62,7 +58,6 @@ __all__ = [
     "evaluate_folder",
     "examine",
     "features",
-    "fit",
     "from_landmarks",
     "gabor",
     "gallery",
@@ -77,6 +72,7 @@ __all__ = [
     "locate_in_box",
     "locked",
     "metrics",
+    "plots",
     "profile",
     "read_image",
     "remove_people",

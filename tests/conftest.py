@@ -1,5 +1,6 @@
 import os
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import av
@@ -16,15 +17,25 @@ from facepose_jax.synthetic import random_head, random_photo
 jax.config.update("jax_numpy_rank_promotion", "raise")
 # Commands that tests start must not write to the user's own cache.
 os.environ["FACEPOSE_COMPILED"] = ""
+os.environ["MPLBACKEND"] = "agg"
+# Compiling takes most of the tests' time, and these make it four times quicker. XLA_FLAGS=" "
+# tests the code that users get.
+QUICK = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+OLDER_EMITTERS = " --xla_cpu_use_fusion_emitters=false" if jax.__version_info__ < (0, 11) else ""
+os.environ.setdefault("XLA_FLAGS", QUICK + OLDER_EMITTERS)
 
 
 @pytest.fixture(scope="session", autouse=True)
 def compile_once(tmp_path_factory):
-    """Compiling takes most of the time, so the workers of one run share what they compile."""
+    """The workers of one run, and the commands that they start, share what they compile."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    jax.config.update("jax_compilation_cache_dir", str(shared / "compiled"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
+    for name, value in {
+        "jax_compilation_cache_dir": str(shared / "compiled"),
+        "jax_persistent_cache_min_compile_time_secs": 0.2,
+    }.items():
+        jax.config.update(name, value)
+        os.environ[name.upper()] = str(value)
     compilation_cache.reset_cache()
 
 
@@ -48,11 +59,17 @@ def graph():
 @pytest.fixture(scope="session")
 def shoot():
     """Renders (RGB photo, truth) of a numbered procedural person at a pose in degrees."""
-    model, new_head = default_head_model(), jax.jit(random_head)
-    photo = jax.jit(random_photo, static_argnames="shape")
+    model, optimised = default_head_model(), {"xla_backend_optimization_level": 2}
+    new_head = jax.jit(random_head, compiler_options=optimised)
+    photo = jax.jit(random_photo, static_argnames="shape", compiler_options=optimised)
 
+    @cache
+    def head_of(person):
+        return new_head(model, jax.random.key(1000 + person))
+
+    @cache
     def shoot(person, pose, *, seed=0, share=0.38, variety=0.3):
-        head = new_head(model, jax.random.key(1000 + person))
+        head = head_of(person)
         pose, key = jnp.radians(jnp.array(pose, jnp.float32)), jax.random.key(seed)
         return jax.device_get(
             photo(model, head, pose, key, shape=(216, 288), variety=variety, face_share=share)

@@ -24,7 +24,7 @@ probes = jax.device_get(fp.load(folder / "probes", fp.Face))
 
 read, rows = [], store.Stored.rows
 for path in sorted(folder.glob("*.gallery")):
-    whole = fp.load(path, fp.Gallery)
+    whole = fp.load(path, fp.gallery.Gallery)
     store.Stored.rows = lambda self, *span: read.append(span) or rows(self, *span)
     read.clear()
     loaded = fp.load_sharded(path, mesh)

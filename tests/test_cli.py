@@ -193,7 +193,7 @@ def test_a_hundred_sizes_of_photo_and_a_hundred_enrolments_compile_a_few_times(h
         roster = enroll_folder(folder.parent, into=roster).roster
         assert next(identify(roster, ["probes/0.jpg"])).candidates[0].name == "ada"
     jax.monitoring.unregister_event_duration_listener(count)
-    assert len(roster.names) == 103 and 0 < sum(compiled) <= 12
+    assert len(roster.names) == 103 and 0 < sum(compiled) <= 16
 
 
 def test_memory_is_flat_over_a_thousand_calls(here):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facepose_jax import Face, gallery, load, save
-from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates, search
+from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates, kinds, search
 from facepose_jax.implicit import ImplicitModel, LinearBasis, Mirror, Prior, adapt, fit, yaw_pieces
 
 noise = np.random.default_rng(1).normal
@@ -68,8 +68,8 @@ def test_scores_equal_synthesis_followed_by_a_cosine(rng, kind):
 def test_blocks_change_nothing(rng, kind, monkeypatch):
     people, probes = enroll(kind, faces(rng, 11, 7)), faces(rng, 7)
     whole = np.array(score(people, probes))
-    monkeypatch.setattr(search, "_VALUES_PER_BLOCK", 3 * people.models[0][0].size)
-    monkeypatch.setattr(search, "_PAIRS_AT_ONCE", 1)
+    monkeypatch.setattr(kinds, "_VALUES_PER_BLOCK", 3 * people.models[0][0].size)
+    monkeypatch.setattr(kinds, "_PAIRS_AT_ONCE", 1)
     monkeypatch.setattr(search, "_PROBES_PER_BLOCK", 3)
     np.testing.assert_allclose(gallery.score(people, probes), whole, atol=1e-5)
     best = gallery.top_k(people, probes, k=5)
@@ -106,6 +106,16 @@ def test_a_removed_person_is_erased_and_never_returned(rng, kind):
     best = gallery.top_k(people, part(views, (1, 0)), k=10)
     assert sorted(best.person[:2]) == [0, 2]
     assert best.person[2:].tolist() == [-1]
+
+
+def test_a_long_list_of_the_best_is_exact_with_ties_and_gaps(rng):
+    people = gallery.select(enroll(Templates(), faces(rng, 500, 1)), rng.integers(500, size=5003))
+    people, probes = gallery.remove(people, np.arange(0, 5000, 7)), faces(rng, 2)
+    best = jax.jit(gallery.top_k, static_argnames="k")(people, probes, k=70)
+    scores = np.array(score(people, probes))
+    np.testing.assert_allclose(best.score, -np.sort(-scores)[:, :70], atol=1e-6)
+    np.testing.assert_allclose(np.take_along_axis(scores, best.person, 1), best.score, atol=1e-6)
+    assert (np.diff(best.person)[np.diff(best.score) == 0] > 0).all()
 
 
 def test_ties_go_to_the_lower_index(rng):

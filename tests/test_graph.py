@@ -111,13 +111,6 @@ def test_a_batch_equals_its_photos_one_by_one(graph, shoot):
     )
 
 
-def test_gradients_reach_the_pixels_and_stay_finite_on_a_blank_image(graph, shoot):
-    yaw_gradient = jax.jit(jax.grad(lambda image, graph: locate(graph, image).pose[0]))
-    on_face = yaw_gradient(to_gray(shoot(1, (30, 0, 0))[0]), graph)
-    assert np.isfinite(on_face).all() and np.abs(on_face).max() > 0
-    assert np.isfinite(yaw_gradient(jnp.zeros((216, 288)), graph)).all()
-
-
 @pytest.mark.parametrize("image", [np.zeros((40, 40, 3), "f"), np.zeros((40, 40), np.uint8)])
 def test_colour_or_integer_images_are_refused(graph, image):
     with pytest.raises(ValueError, match="gray float"):

@@ -1,18 +1,17 @@
 import io
-import os
+import json
 
 import jax.numpy as jnp
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
-from safetensors.numpy import save_file
 
-from facepose_jax import Face, Roster, load, read_image, save
-from facepose_jax.io import store
+from facepose_jax import read_image
 from facepose_jax.io.folders import people_in
+from facepose_jax.io.ict import read_ict
 from facepose_jax.io.images import UnreadablePhotoError
-
-FACE = Face(jnp.arange(6.0).reshape(2, 3), jnp.zeros(2), jnp.ones(2))
+from facepose_jax.io.mugshots import Pair, feret_pairs, sd18_pairs
 
 
 def test_every_encoding_reads_like_the_reference(data):
@@ -31,6 +30,61 @@ def test_every_valid_png_reads(data):
         read_image(path).shape in (Image.open(path).size, Image.open(path).size[::-1])
         for path in paths
     )
+
+
+def test_pngs_read_like_another_decoders_values_laid_on_white(data):
+    folder, count = data / "formats" / "pngsuite", 0
+    for path in (folder / "json").glob("bas*.json"):
+        if "_" not in path.name:
+            top = 65535 if path.stem.endswith("16") else 255
+            values = np.array(json.loads(path.read_text())).reshape(32, 32, 4) / top
+            expected = 1 - values[..., 3] * (1 - values[..., :3] @ [0.299, 0.587, 0.114])
+            assert (
+                np.abs(read_image(folder / "png" / f"{path.stem}.png") - expected).mean() < 2 / 255
+            )
+            count += 1
+    assert count >= 25
+
+
+def test_cameras_files_in_every_orientation_read_upright(data):
+    upright, *turned = (
+        read_image(data / "formats" / "exif-orientation" / f"Portrait_{tag}.jpg")
+        for tag in (1, 0, 2, 3, 4, 5, 6, 7, 8)
+    )
+    assert all(np.abs(image - upright).mean() < 2.5 / 255 for image in turned)
+
+
+SLOPE = np.add.outer(np.arange(0, 128, 2), np.arange(96)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF"])
+@pytest.mark.parametrize("tag", [1, 6, 9])
+def test_each_format_honours_its_orientation_once(form, tag):
+    pillow_heif.register_heif_opener()
+    exif, stored = Image.Exif(), np.rot90(SLOPE) if tag == 6 else SLOPE
+    exif[0x0112] = tag if form != "HEIF" or tag < 9 else 1
+    Image.fromarray(stored).convert("RGB").save(file := io.BytesIO(), form, exif=exif.tobytes())
+    for photo in (file.getvalue(), Image.open(file)):
+        assert np.abs(read_image(photo) - SLOPE / 255).mean() < 2 / 255
+
+
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "BMP"])
+def test_a_damaged_exif_block_means_upright(form):
+    Image.fromarray(SLOPE).save(file := io.BytesIO(), form, exif=b"Exif\0\0garbage!")
+    assert np.abs(read_image(file.getvalue()) - SLOPE / 255).mean() < 2 / 255
+
+
+def test_damaged_photos_read_or_name_a_cause(rng):
+    for form in ("JPEG", "PNG", "WEBP", "GIF", "PPM"):
+        Image.fromarray(SLOPE).save(file := io.BytesIO(), form)
+        for _ in range(30):
+            damaged = bytearray(file.getvalue()[: rng.integers(1, 2 * file.tell())])
+            damaged[rng.integers(len(damaged))] ^= 1
+            try:
+                assert 0 <= read_image(bytes(damaged)).mean() <= 1
+            except UnreadablePhotoError as error:
+                assert str(error)
 
 
 def test_all_forms_of_one_photo_read_the_same(rng, tmp_path):
@@ -79,6 +133,7 @@ def test_folders_as_people_keep_them(tmp_path):
         *kept,
         "Zoe\u0308/._a.JPG",
         "Zoe\u0308/Thumbs.db",
+        "Zoe\u0308/@eaDir/a.JPG/thumb.jpg",
         ".git/c.jpg",
         ".DS_Store",
         "loose.jpg",
@@ -86,55 +141,32 @@ def test_folders_as_people_keep_them(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert people_in(tmp_path) == (
-        {"Zo\u00eb": [tmp_path / name for name in kept]},
+        ["Zo\u00eb"],
+        {tmp_path / name: "Zo\u00eb" for name in kept},
         [tmp_path / "loose.jpg"],
     )
 
 
-def test_a_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
-    save(path := tmp_path / "face", FACE)
-    before = path.read_bytes()
-
-    def disk_full(descriptor):
-        raise OSError("No space left on device")
-
-    monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(OSError, match="No space"):
-        save(path, Face(jnp.ones((1, 1)), jnp.ones(1), jnp.ones(1)))
-    assert path.read_bytes() == before
-    assert list(tmp_path.iterdir()) == [path]
-
-
-@pytest.mark.skipif(os.name != "posix", reason="permissions are POSIX's")
-def test_only_the_owner_can_read_a_saved_file(tmp_path):
-    save(tmp_path / "face", FACE)
-    assert (tmp_path / "face").stat().st_mode & 0o777 == 0o600
+def test_noise_in_a_data_sets_file_names_is_passed_over_or_refused(rng, tmp_path):
+    names = ["00001_1_F.png", "00001_1_R.png", "00003_930831_fa.ppm.bz2", "00003_930831_pl.ppm.bz2"]
+    for name in rng.choice(names, 300):
+        letters = list(name)
+        letters[rng.integers(len(name))] = rng.choice(list("07_.Flfp\u0663 \u00e9"))
+        (tmp_path / "".join(letters)).write_bytes(rng.bytes(20))
+    for name in names:
+        (tmp_path / name).write_bytes(rng.bytes(20))
+    for pair in sd18_pairs(tmp_path) + feret_pairs(tmp_path):
+        assert pair.frontal.name[:5] == pair.profile.name[:5] == pair.person
+    with pytest.raises(ValueError, match=r"ppm\.bz2 is damaged"):
+        Pair("00003", tmp_path / names[2], tmp_path / names[3]).photos()
 
 
-def test_damage_is_noticed_or_harmless(rng, tmp_path):
-    save(path := tmp_path / "face", FACE)
-    whole, refused = path.read_bytes(), 0
-    for position in rng.choice(len(whole), 150, replace=False):
-        flipped = whole[:position] + bytes([whole[position] ^ 1]) + whole[position + 1 :]
-        for damaged in (whole[:position], flipped):
-            path.write_bytes(damaged)
-            try:
-                np.testing.assert_array_equal(load(path, Face).features, FACE.features)
-            except ValueError as error:
-                refused += str(path) in str(error)
-    assert refused >= 290
-
-
-def test_foreign_newer_and_other_files_are_told_apart(tmp_path, monkeypatch):
-    path = tmp_path / "file"
-    save_file({"x": np.ones(2)}, path)
-    with pytest.raises(ValueError, match="not saved by"):
-        load(path, Face)
-    save(path, FACE)
-    with pytest.raises(ValueError, match="holds a Face, not a Roster"):
-        load(path, Roster)
-    with monkeypatch.context() as patch:
-        patch.setattr(store, "VERSION", 2)
-        save(path, FACE)
-    with pytest.raises(ValueError, match="version 2; upgrade"):
-        load(path, Face)
+def test_a_damaged_head_model_is_refused_by_name(rng, tmp_path):
+    (folder := tmp_path / "FaceXModel").mkdir()
+    whole = b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1/1 2/2 3/3\n"
+    for _ in range(100):
+        damaged = bytearray(whole[: rng.integers(1, len(whole) + 1)])
+        damaged[rng.integers(len(damaged))] = rng.choice(list(b"vf /-9\n\xff"))
+        (folder / "generic_neutral_mesh.obj").write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"generic_neutral_mesh\.obj is not"):
+            read_ict(tmp_path)

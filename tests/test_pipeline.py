@@ -1,15 +1,15 @@
-import re
-from pathlib import Path
+import subprocess
+import sys
 
 import jax
 import numpy as np
 import pytest
-from PIL import Image
+import sklearn.datasets
+from PIL import Image, ImageDraw
 
 import facepose_jax as fp
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.features import upright_angles, upright_landmarks
-from facepose_jax.pipeline.impostors import coverage, fit_impostors
 
 
 def test_the_shell_agrees_with_the_core(shoot):
@@ -73,7 +73,7 @@ def test_an_implicit_model_predicts_landmarks_at_an_unseen_pose(shoot):
     angles, points = (
         np.stack([f(at) for at in locations]) for f in (upright_angles, upright_landmarks)
     )
-    model = fp.fit(fp.LinearBasis(2), angles[:4], points[:4], ridge=0.003)
+    model = fp.implicit.fit(fp.implicit.LinearBasis(2), angles[:4], points[:4], ridge=0.003)
     assert np.linalg.norm(model(angles[4]) - points[4], axis=1).mean() < 0.03
 
 
@@ -96,22 +96,6 @@ def test_the_way_from_a_head_to_a_score_traces_with_64_bits_enabled(dtype):
         assert [x.dtype for x in jax.eval_shape(whole, jax.random.key(0))] == [dtype] * 2
 
 
-def test_the_manuals_python_runs(tmp_path, monkeypatch, save_photo, capsys):
-    root = Path(__file__).parent.parent
-    monkeypatch.chdir(tmp_path)
-    for person, name in enumerate(["ada", "bo"]):
-        for yaw in (-40, 0, 40):
-            save_photo(tmp_path / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0))
-    save_photo(tmp_path / "who.jpg", 1, (25, 5, 0), seed=3)
-    printed = {"README.md": "bo", "docs/python.md": "bo", "docs/profiles.md": "bo"}
-    for page, word in (printed | {"docs/scale.md": "1000)"}).items():
-        blocks = re.findall(
-            r"```python\n(.*?)```", (root / page).read_text(encoding="utf-8"), re.DOTALL
-        )
-        exec("\n".join(blocks), {})
-        assert word in capsys.readouterr().out.split()
-
-
 def test_real_development_photos_are_recognised_across_pose(data, tmp_path):
     def photos(person, series):
         return sorted(
@@ -126,20 +110,6 @@ def test_real_development_photos_are_recognised_across_pose(data, tmp_path):
     roster = fp.enroll_folder(tmp_path).roster
     named = [r.match == person for person in people for r in fp.identify(roster, photos(person, 2))]
     assert len(named) == 65 and np.mean(named) > 0.9
-
-
-@pytest.mark.parametrize("people", [1, 30, 1000])
-@pytest.mark.parametrize("yaw", [-0.3, 0.9, 1.6])
-def test_the_fitted_threshold_lets_one_in_a_hundred_gaussian_strangers_pass(rng, people, yaw):
-    def scores(covered, size):
-        return rng.normal(0.02 + 0.2 * covered, 0.04 + 0.03 * covered, size)
-
-    covered = rng.random(500_000)
-    impostors = fit_impostors(scores(covered, len(covered)), covered)
-    covered = coverage([[0.3, 0], [0, 0.5]], [yaw, 0])
-    assert covered == pytest.approx(np.exp(-0.5 * (np.degrees(abs(yaw) - 0.3) / 22) ** 2))
-    best = scores(covered, (10_000, people)).max(axis=1)
-    assert 0.007 < np.mean(best >= impostors.threshold(people, covered)) < 0.013
 
 
 def test_the_mirrors_give_the_features_of_the_mirrored_photo(shoot):
@@ -162,3 +132,91 @@ def test_the_mirrors_give_the_features_of_the_mirrored_photo(shoot):
             np.corrcoef(expected.features[seen].ravel(), mirrored.features[seen].ravel())[0, 1]
             > 0.98
         )
+
+
+def test_all_exif_orientations_give_the_same_face(data):
+    folder = data / "formats" / "derived"
+    plain, *turned = fp.examine([folder / "face_ref.png", *folder.glob("face_exif*")])
+    assert len(turned) == 7
+    for result in turned:
+        np.testing.assert_allclose(result.location.landmarks, plain.location.landmarks, atol=1)
+        np.testing.assert_allclose(result.location.pose, plain.location.pose, atol=np.radians(1))
+        assert likeness(result.face, plain.face) > 0.9
+
+
+def test_all_forms_of_a_photo_give_the_same_template(save_photo, tmp_path):
+    path = save_photo(tmp_path / "a.jpg", 1, (0, 0, 0))
+    pixels = np.asarray(Image.open(path))
+    first, *others = fp.examine([path, path.read_bytes(), Image.open(path), pixels, pixels / 255])
+    for result in others:
+        np.testing.assert_array_equal(result.face.features, first.face.features)
+
+
+def likeness(first, second):
+    seen = (first.weights > 0.5) & (second.weights > 0.5)
+    return np.sum(first.features * second.features, axis=1)[seen].mean()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_mirroring_shifting_scaling_and_brightness_move_the_face_alone(shoot, graph, seed):
+    rng = np.random.default_rng(seed)
+    pose = tuple((rng.uniform(-1, 1, 3) * (85, 25, 15)).tolist())
+    image = to_gray(shoot(seed, pose, seed=seed)[0])
+    shift, zoom, gain = rng.integers(5, 150, 2), rng.choice([0.75, 1.5, 3]), rng.uniform(0.5, 0.9)
+    plain, mirrored, shifted, scaled, dimmed = fp.examine([
+        image,
+        image[:, ::-1],
+        np.pad(image, [(shift[1], 0), (shift[0], 0)], "edge"),
+        Image.fromarray(image).resize((int(288 * zoom), int(216 * zoom))),
+        gain * image,
+    ])  # fmt: skip
+    x, y = mirrored.location.landmarks[graph.shape.mirror].T
+    for result, points, signs in [
+        (mirrored, np.column_stack([287 - x, y]), [-1, 1, -1]),
+        (shifted, shifted.location.landmarks - shift, 1),
+        (scaled, (scaled.location.landmarks + 0.5) / zoom - 0.5, 1),
+        (dimmed, dimmed.location.landmarks, 1),
+    ]:
+        misses = np.linalg.norm(points - plain.location.landmarks, axis=1)
+        assert misses[~plain.location.hidden].mean() < 1
+        np.testing.assert_allclose(signs * result.location.pose, plain.location.pose, atol=0.05)
+        assert result is mirrored or likeness(result.face, plain.face) > 0.8
+
+
+def test_several_faces_come_from_left_to_right_however_they_are_arranged(shoot):
+    photos = [shoot(person, (30 * person - 30, 0, 0))[0] for person in range(3)]
+    for order in ([0, 1, 2], [2, 0, 1]):
+        results = list(fp.examine([np.hstack([photos[i] for i in order])], max_faces=5))
+        assert [result.location.box[0] // 288 for result in results] == [0, 1, 2]
+        yaws = [np.degrees(result.location.pose[0]) for result in results]
+        np.testing.assert_allclose(yaws, 30 * np.array(order) - 30, atol=8)
+
+
+def test_blank_images_noise_text_and_scenes_have_no_face(rng):
+    page = Image.new("L", (288, 216), 255)
+    ImageDraw.Draw(page).text((5, 5), "Oo 0.0 :-) the quick brown fox\n" * 12, font_size=16)
+    noise = [Image.fromarray(rng.integers(0, 256, (216 // n, 288 // n), "u1")) for n in (1, 4, 12)]
+    scenes = [sklearn.datasets.load_sample_image("flower.jpg"), np.zeros((216, 288))]
+    pictures = [page, *(image.resize(page.size) for image in noise), *scenes]
+    assert {result.status for result in fp.examine(pictures, max_faces=5)} == {"no_face"}
+
+
+def test_a_search_too_large_is_refused_and_a_sliver_has_no_face():
+    sliver, strip = fp.examine([np.zeros((2, 900_000), "u1"), np.zeros((20, 900_000), "u1")])
+    assert sliver.status == "no_face" and "search of over" in strip.error
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's measure of memory")
+def test_photos_of_fifty_megapixels_are_located_in_little_memory(shoot, tmp_path):
+    photo, truth = shoot(1, (0, 0, 0))
+    large = Image.fromarray(np.uint8(255 * photo)).resize((8160, 6120), Image.NEAREST)
+    large.save(path := tmp_path / "large.jpg")
+    script = f"""
+import os, re, facepose_jax as fp
+os.cpu_count = lambda: 16
+print(*list(fp.examine([{str(path)!r}] * 7))[-1].location.placement.centre)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+    *centre, kilobytes = map(float, subprocess.check_output([sys.executable, "-c", script]).split())
+    np.testing.assert_allclose(np.array(centre) * 288 / 8160, truth.placement.centre, atol=5)
+    assert kilobytes < 1.5e6 / 1.024

@@ -42,7 +42,7 @@ def test_rprop_grows_rests_and_shrinks_without_delay():
     ("target", "columns"), [("profile", range(32)), ("frontal", range(32, 64))]
 )
 def test_a_row_depends_on_its_neighbours_in_the_relevant_half_alone(rng, target, columns):
-    network = profile.untrained_synthesizer(KEY, target, np.full((64, 64), 0.5))
+    network = profile.untrained_synthesizer(KEY, np.full((64, 64), 0.5), target=target)
     network = jax.tree.map(lambda x: np.float32(0.1 * rng.normal(size=x.shape)), network)
     pull = jax.grad(lambda image: network(image)[20].sum())(np.float32(rng.random((64, 64))))
     assert set(zip(*np.nonzero(np.asarray(pull)), strict=True)) == {
@@ -53,14 +53,17 @@ def test_a_row_depends_on_its_neighbours_in_the_relevant_half_alone(rng, target,
 @pytest.mark.parametrize("options", [{}, {"optimiser": optax.adam(0.01), "batch": (16, KEY)}])
 def test_the_synthesizer_learns_unseen_peoples_profiles(rng, options):
     training, unseen = pairs(rng, 60), pairs(rng, 10)
-    start = profile.untrained_synthesizer(KEY, "profile", training[1].mean(axis=0), hidden=4)
+    start = profile.untrained_synthesizer(KEY, training[1].mean(axis=0), target="profile", hidden=4)
     trained = after(80, profile.squared_error, start, *training, **options)
     assert profile.squared_error(trained, *unseen) < 0.1 * profile.squared_error(start, *unseen)
 
 
 def test_checkpoints_do_not_depend_on_how_often_they_are_taken(rng):
     training = pairs(rng, 8)
-    arguments = profile.squared_error, profile.untrained_synthesizer(KEY, "profile", training[1][0])
+    arguments = (
+        profile.squared_error,
+        profile.untrained_synthesizer(KEY, training[1][0], target="profile"),
+    )
     options = {"optimiser": optax.sgd(1.0), "batch": (4, KEY)}
     *_, often = islice(profile.checkpoints(*arguments, *training, every=2, **options), 3)
     once = after(6, *arguments, *training, **options)
@@ -126,7 +129,7 @@ def test_hmm_galleries_score_save_and_forget_like_the_others(rng, tmp_path, fram
     people = jax.jit(fp.gallery.enroll)(kind, jax.tree.map(lambda x: x[:, :2], faces))
     fp.save(tmp_path / "people", fp.gallery.remove(people, 3))
     probes = jax.tree.map(lambda x: x[:, 2], faces)
-    scores = jax.jit(fp.gallery.score)(fp.load(tmp_path / "people", fp.Gallery), probes)
+    scores = jax.jit(fp.gallery.score)(fp.load(tmp_path / "people", fp.gallery.Gallery), probes)
     assert np.delete(scores.argmax(axis=1), 3).tolist() == [0, 1, 2, 4]
     assert np.isneginf(scores[:, 3]).all()
     short = fp.Face(faces.features, faces.angles, faces.weights.at[0, :, 2:].set(0))

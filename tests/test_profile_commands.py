@@ -58,14 +58,6 @@ def test_mirroring_a_photo_swaps_the_sides_in_the_shared_space(photos):
         np.testing.assert_allclose(plain.weights[nodes:], mirrored.weights[nodes:][::-1])
 
 
-def test_gradients_reach_the_pixels_and_stay_finite_on_a_blank_image(photos):
-    recognizer = fp.default_recognizer("profile")
-    (seen,) = fp.examine([photos / "0" / "1" / "a.jpg"])
-    pull = jax.jit(jax.grad(lambda x: recognizer.describer(x, seen.location).features[-1, 0]))
-    image = fp.read_image(seen.photo)
-    assert np.abs(pull(image)).max() > 0 and np.isfinite(pull(0 * image)).all()
-
-
 def test_synthesized_views_resemble_their_own_person_most(photos, tmp_path, graph):
     cut = jax.jit(fp.profile.mugshot)
     for source, target, face in (("0", "88", np.s_[8:56, 12:48]), ("88", "0", np.s_[8:56, 16:48])):

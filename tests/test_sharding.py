@@ -18,7 +18,7 @@ def folder(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("sharding"), np.random.default_rng(0)
     views = fp.Face(*(rng.random((23, 6, *shape), "f4") for shape in [(4, 6), (2,), (4,)]))
     linear, probes, enroll = (
-        gallery.Implicit(fp.LinearBasis(2)),
+        gallery.Implicit(fp.implicit.LinearBasis(2)),
         take(views, (slice(5), 0)),
         jax.jit(gallery.enroll),
     )

@@ -19,7 +19,7 @@ from facepose_jax.core.random import Dice
 from facepose_jax.core.trees import map_images, take
 from facepose_jax.gallery import Implicit
 from facepose_jax.implicit import yaw_pieces
-from facepose_jax.plots.curves import plot_det
+from facepose_jax.plots import plot_det
 from facepose_jax.synthetic import Head, HeadModel
 
 _ENROLLED, _PROBED = 48, 16

@@ -16,7 +16,7 @@ from facepose_jax import metrics
 from facepose_jax.core.trees import take
 from facepose_jax.features.upright import upright_angles, upright_frame
 from facepose_jax.gallery import Adapted, Implicit, Templates
-from facepose_jax.plots.curves import plot_det
+from facepose_jax.plots import plot_det
 
 # dlib's chip is 150 pixels a side. Its network, which knows few profiles, does best on them with
 # the face closer than dlib's own 122 pixels and the chip centred just behind the nose.

@@ -60,7 +60,7 @@ def _graphs() -> dict[str, Graph]:
     frontal = jnp.repeat(jets[np.abs(yaw[..., 0]) < 0.1].mean(axis=0)[None], len(_YAWS), axis=0)
 
     def implicit(basis: fp.implicit.Basis, weights: np.ndarray) -> Array:
-        model = fp.fit(
+        model = fp.implicit.fit(
             basis, np.concatenate(yaw), np.concatenate(jets), weights=np.concatenate(weights)
         )
         return jax.vmap(model)(poses[:, :1])
@@ -70,7 +70,7 @@ def _graphs() -> dict[str, Graph]:
         "2D": take(Graph(offsets, frontal, everywhere), front),
         "3D, shape only": Graph(offsets, frontal, everywhere),
         "3D, implicit features": Graph(
-            offsets, implicit(fp.LinearBasis(1), 1 + 0 * seen), everywhere
+            offsets, implicit(fp.implicit.LinearBasis(1), 1 + 0 * seen), everywhere
         ),
         "3D, piecewise features and occlusion": Graph(
             offsets, pieces, jax.vmap(shape.visibility)(poses)

@@ -9,7 +9,7 @@ from experiments.huesken.faces import FEATURES, faces
 from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, REACH
 from facepose_jax import metrics
 from facepose_jax.core.trees import take
-from facepose_jax.plots.curves import plot_det
+from facepose_jax.plots import plot_det
 
 
 def run(split: str) -> Findings:

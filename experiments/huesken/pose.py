@@ -40,7 +40,10 @@ def _from_landmarks(split: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     own = _landmarks(identities, 300, 1)
     strangers = _landmarks(np.random.default_rng(2).normal(size=(6000, identities.shape[1])), 1, 3)
     everybody, results = [x[:, 0] for x in strangers], {}
-    bases = {"linear": fp.LinearBasis(3), "piecewise": yaw_pieces(5, angles=3, reach=_RANGE[0])}
+    bases = {
+        "linear": fp.implicit.LinearBasis(3),
+        "piecewise": yaw_pieces(5, angles=3, reach=_RANGE[0]),
+    }
     for name, basis in bases.items():
         across = _estimate(basis, *everybody, np.concatenate(points)).reshape(poses.shape)
         each = np.stack([_estimate(basis, *one) for one in zip(*own, points, strict=True)])

@@ -14,7 +14,7 @@ _RIDGE = 1e-3
 
 
 def linear() -> Implicit:
-    return Implicit(fp.LinearBasis(2), _RIDGE)
+    return Implicit(fp.implicit.LinearBasis(2), _RIDGE)
 
 
 def piecewise(run: str) -> Implicit:

@@ -20,10 +20,12 @@ COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100)
 _DRAWS = 3
 
 
-def _model(kind: Kind, views: fp.Face) -> fp.ImplicitModel:
+def _model(kind: Kind, views: fp.Face) -> fp.implicit.ImplicitModel:
     if isinstance(kind, Adapted):
         return fp.implicit.adapt(kind.prior, views)
-    return fp.fit(kind.basis, views.angles, views.features, weights=views.weights, ridge=kind.ridge)
+    return fp.implicit.fit(
+        kind.basis, views.angles, views.features, weights=views.weights, ridge=kind.ridge
+    )
 
 
 @jax.jit

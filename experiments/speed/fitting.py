@@ -23,7 +23,7 @@ def _numpy_unweighted(phi: np.ndarray, views: fp.Face) -> np.ndarray:
 
 
 def rows(_: bool) -> list[Row]:
-    rng, basis = np.random.default_rng(0), fp.LinearBasis(2)
+    rng, basis = np.random.default_rng(0), fp.implicit.LinearBasis(2)
     shapes = (_NODES, _FEATURES), (2,), (_NODES,)
     views = fp.Face(*(rng.random((_PEOPLE, _VIEWS, *shape), np.float32) for shape in shapes))
     phi = np.asarray(jax.vmap(jax.vmap(basis))(views.angles))
@@ -31,7 +31,9 @@ def rows(_: bool) -> list[Row]:
         jitted(fp.gallery.enroll, fp.gallery.Implicit(basis), views),
         lambda: _numpy(phi, views),
         jitted(
-            jax.vmap(lambda *own: fp.fit(basis, *own).coefficients), views.angles, views.features
+            jax.vmap(lambda *own: fp.implicit.fit(basis, *own).coefficients),
+            views.angles,
+            views.features,
         ),
         lambda: _numpy_unweighted(phi, views),
     )

@@ -6,13 +6,13 @@ from functools import partial
 import jax
 
 from experiments.benchmark import Row
-from experiments.speed.calls import Call, calls
+from experiments.calls import Call, calls
 from experiments.speed.timing import race
 
 
 def _figures(call: Call) -> str:
-    arguments, start = jax.device_put(call[1]), time.perf_counter()
-    compiled = jax.jit(call[0]).lower(*arguments).compile()
+    arguments, start = jax.device_put(call.arguments), time.perf_counter()
+    compiled = jax.jit(call.function).lower(*arguments).compile()
     compiling, memory = time.perf_counter() - start, compiled.memory_analysis()
     (steady,) = race(partial(compiled, *arguments), rounds=3)
     megabytes = (memory.temp_size_in_bytes + memory.output_size_in_bytes) / 1e6

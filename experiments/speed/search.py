@@ -25,7 +25,7 @@ def agreement(found: np.ndarray, exact: np.ndarray, strangers: np.ndarray) -> st
     return f"recall@10 {recall}; top 1 {first:.2%}"
 
 
-def _exact_row(people: fp.Gallery, probes: fp.Face) -> Row:
+def _exact_row(people: fp.gallery.Gallery, probes: fp.Face) -> Row:
     operations, matmuls = matmul_jobs()
     scoring = jitted(gallery.score, gallery.select(people, np.arange(_SCORED)), probes)
     ours, *plain = race(scoring, *matmuls)
@@ -57,7 +57,7 @@ def _people(found: np.ndarray) -> np.ndarray:
 
 
 def _peer_rows(
-    compact: fp.Gallery, rendered: fp.Face, probes: fp.Face, strangers: np.ndarray
+    compact: fp.gallery.Gallery, rendered: fp.Face, probes: fp.Face, strangers: np.ndarray
 ) -> list[Row]:
     import faiss
 

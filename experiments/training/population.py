@@ -6,12 +6,12 @@ import jax
 import numpy as np
 
 from experiments.training.sittings import Sitting, describer_bank
-from facepose_jax import Face, LinearBasis
+from facepose_jax import Face
 from facepose_jax.core.trees import concatenate, take
 from facepose_jax.features import Describer, distil, fit_describer, fit_mirror, measure_mirror
 from facepose_jax.gallery import Adapted, Kind, Templates
 from facepose_jax.graph import FaceShape
-from facepose_jax.implicit import learn_prior, yaw_pieces
+from facepose_jax.implicit import LinearBasis, learn_prior, yaw_pieces
 
 # How many pairs each source gives the describer, and how many people it gives the priors.
 _PAIRS = {"rendered london": 11000, "rendered procedural": 4500, "london": 5000, "pointing": 1000}
@@ -40,7 +40,9 @@ def describer_from(shape: FaceShape, sittings: dict[str, Sitting]) -> Describer:
     pairs = concatenate(_pairs(sittings[name], _PAIRS[name], rng) for name in sittings)
     sources = np.repeat(np.arange(len(sittings)), [_PAIRS[name] for name in sittings])
     mirrored = measure_mirror(shape, bank)(pairs)
-    return fit_describer(bank, concatenate([pairs, mirrored]), np.tile(sources, 2))
+    return fit_describer(
+        bank, concatenate([pairs, mirrored]), np.tile(sources, 2), source_count=len(sittings)
+    )
 
 
 def _handfuls(sittings: dict[str, Sitting], rng: np.random.Generator) -> Iterable[Face]:

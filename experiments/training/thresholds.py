@@ -10,7 +10,8 @@ import facepose_jax as fp
 from experiments import data, protocols
 from experiments.training.cameras import CAMERAS
 from facepose_jax.core.trees import take
-from facepose_jax.pipeline.impostors import Impostors, closeness, conditions
+from facepose_jax.implicit.coverage import closeness
+from facepose_jax.pipeline.impostors import Impostors, conditions
 
 # Real cameras differ more than the simulated ones, which all start from two that training saw.
 _CAMERA_MARGIN = 2

@@ -17,7 +17,7 @@ def run(*_: str | Path | None) -> Findings:
     people, key = sets.rendered("held-out", 100), jax.random.key(0)
     frontals, profiles = jax.device_put((people.frontals.sides, people.looking_right()))
     common = systems.common_hmm(hmm.column_strips, profiles, systems.STATES)
-    network = profile.untrained_synthesizer(key, "profile", profiles.mean(axis=0))
+    network = profile.untrained_synthesizer(key, profiles.mean(axis=0), target="profile")
     train = jax.jit(systems.enrol_synthesized, static_argnums=1)
     jobs = {
         "synthesize, then 5 iterations": partial(train, Hmms(common), hmm.column_strips, network),

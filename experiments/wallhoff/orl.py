@@ -14,7 +14,7 @@ from experiments.findings import Findings, panels, table
 from facepose_jax import hmm, metrics
 from facepose_jax.core.sampling import halve
 from facepose_jax.gallery import Hmms, as_frames
-from facepose_jax.plots.curves import plot_cmc
+from facepose_jax.plots import plot_cmc
 
 
 class Setting(NamedTuple):

@@ -32,11 +32,13 @@ def as_faces(frames: Frames, images: Array) -> fp.Face:
     return jax.vmap(one if images.ndim == 3 else jax.vmap(one))(images)
 
 
-def enrol_synthesized(kind: Kind, frames: Frames, network: Any, frontals: Array) -> fp.Gallery:
+def enrol_synthesized(
+    kind: Kind, frames: Frames, network: Any, frontals: Array
+) -> fp.gallery.Gallery:
     return fp.gallery.enroll(kind, as_faces(frames, jax.vmap(jax.vmap(network))(frontals)))
 
 
-def enrol_jointly(joint: profile.JointModel, frontals: Array) -> fp.Gallery:
+def enrol_jointly(joint: profile.JointModel, frontals: Array) -> fp.gallery.Gallery:
     return fp.gallery.enroll(Joint(joint), as_faces(hmm.column_strips, frontals))
 
 
@@ -82,7 +84,7 @@ def systems(
     """Trained on these pairs of mugshots."""
     common = common_hmm(hmm.column_strips, profiles, STATES)
     one_d = partial(_by_hmms, Hmms(common), hmm.column_strips)
-    start = profile.untrained_synthesizer(_KEY(), "profile", profiles.mean(axis=0))
+    start = profile.untrained_synthesizer(_KEY(), profiles.mean(axis=0), target="profile")
     rows = _trained(profile.squared_error, start, frontals, profiles)
     yield "row MLP, 1D HMM", System(rows, one_d)
     two_d = Hmms(common_hmm(_blocks, profiles, (8, 8)))

@@ -15,7 +15,8 @@ class Dice:
 
     def __init__(self, key: PRNGKeyArray, *, count: int = 256) -> None:
         key, self._key = jax.random.split(key)
-        self._numbers = jax.random.uniform(key, (count,), jnp.float32, 1e-6, 1 - 1e-6)
+        # Drawn as float32, so that a key gives the same numbers with 64 bits enabled.
+        self._numbers = jax.random.uniform(key, (count,), jnp.float32, 1e-6, 1 - 1e-6).astype(float)
         self._used = 0
 
     def key(self) -> PRNGKeyArray:
@@ -40,7 +41,7 @@ class Dice:
 
     def chance(self, probability: Array | float, *shape: int) -> Array:
         """1.0 with the given probability, else 0.0."""
-        return (self.uniform(0, 1, *shape) < probability).astype(jnp.float32)
+        return (self.uniform(0, 1, *shape) < probability).astype(float)
 
     def index(self, length: int) -> Array:
         """An integer in `range(length)`."""
@@ -49,4 +50,6 @@ class Dice:
 
 def smooth_noise(key: PRNGKeyArray, cells: tuple[int, int], shape: tuple[int, int]) -> Array:
     """Noise of about unit spread that varies over `cells` steps down and across `shape`."""
-    return jax.image.resize(jax.random.normal(key, cells, jnp.float32), shape, "cubic")
+    return jax.image.resize(
+        jax.random.normal(key, cells, jnp.float32).astype(float), shape, "cubic"
+    )

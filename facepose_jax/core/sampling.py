@@ -103,7 +103,7 @@ def _bilinear(
     With x and y apart and the indices known to be in range, XLA vectorises this five times better.
     """
     height, width = shape
-    x, y = jnp.clip(x, 0, width - 1), jnp.clip(y, 0, height - 1)
+    x, y = (jnp.clip(a, 0, jnp.asarray(n - 1, a.dtype)) for a, n in ((x, width), (y, height)))
     column = jnp.minimum(x.astype(jnp.int32), jnp.maximum(width - 2, 0))
     row = jnp.minimum(y.astype(jnp.int32), jnp.maximum(height - 2, 0))
     corner = start + channels * (row * width + column)

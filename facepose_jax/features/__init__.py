@@ -3,7 +3,7 @@
 from facepose_jax.features.describer import Describer, Extractor, describe, distil, measure
 from facepose_jax.features.fitting import fit_describer
 from facepose_jax.features.symmetry import fit_mirror, measure_mirror
-from facepose_jax.features.upright import upright_angles, upright_landmarks
+from facepose_jax.features.upright import upright_angles, upright_crop, upright_landmarks
 
 __all__ = [
     "Describer",
@@ -15,5 +15,6 @@ __all__ = [
     "measure",
     "measure_mirror",
     "upright_angles",
+    "upright_crop",
     "upright_landmarks",
 ]

@@ -8,8 +8,7 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import EXACT, safe_divide, safe_sqrt, unit
-from facepose_jax.core.sampling import crop, pyramid
-from facepose_jax.features.upright import upright_angles, upright_frame, upright_landmarks
+from facepose_jax.features.upright import upright_angles, upright_crop, upright_landmarks
 from facepose_jax.gabor import GaborBank, jets, magnitude
 from facepose_jax.graph import Location
 from facepose_jax.implicit import ImplicitModel
@@ -45,9 +44,7 @@ def measure(bank: GaborBank, image: Float[Array, "height width"], location: Loca
 
     The finest scale's phase is left out, since it turns over within the nodes' own error.
     """
-    patch = crop(
-        pyramid(image), upright_frame(location), pixels=_PIXELS, span=_PIXELS / _FACE_PIXELS
-    )
+    patch = upright_crop(image, location, pixels=_PIXELS, span=_PIXELS / _FACE_PIXELS)
     patch = jnp.log(jnp.maximum(patch, 0) + 0.1)
     points = _FACE_PIXELS * upright_landmarks(location) + (_PIXELS - 1) / 2
     responses = jets(bank, patch - patch.mean(), points)

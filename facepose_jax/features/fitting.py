@@ -41,6 +41,7 @@ def fit_describer(
     pairs: Face,
     sources: Int[Array, " pairs"],
     *,
+    source_count: int,
     features: int = 32,
     nuisances: int = 192,
 ) -> Describer:
@@ -52,6 +53,7 @@ def fit_describer(
             different conditions. Pairs at different poses favour features that carry across pose.
         sources: a number from 0 for each pair's camera or data set. What sets a source apart
             counts as a nuisance.
+        source_count: how many of those there are.
         features: how many to keep per node.
         nuisances: how many whole-face patterns to take out.
     """
@@ -70,7 +72,7 @@ def fit_describer(
             len(own), -1
         )
         member = (
-            jax.nn.one_hot(sources, int(sources.max()) + 1)[..., None] * piece[:, None]
+            jax.nn.one_hot(sources, source_count, dtype=own.dtype)[..., None] * piece[:, None]
         ).reshape(len(own), -1)
         typical = safe_divide(member, member.sum(axis=0, keepdims=True)).T @ first
         patterns = _strongest(jnp.concatenate([within, typical]), nuisances)

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from facepose_jax.core.rotations import pose_to_view
-from facepose_jax.core.sampling import Frame
+from facepose_jax.core.sampling import Frame, crop, pyramid
 from facepose_jax.graph import Location
 
 
@@ -15,8 +15,15 @@ def upright_frame(location: Location) -> Frame:
     return Frame(placement.centre, placement.size, spin, jnp.ones_like(spin))
 
 
+def upright_crop(
+    image: Float[Array, "height width"], location: Location, *, pixels: int, span: float = 1.75
+) -> Float[Array, "pixels pixels"]:
+    """The head in a square of `span` face widths, with its origin in the middle."""
+    return crop(pyramid(image), upright_frame(location), pixels=pixels, span=span)
+
+
 def upright_landmarks(location: Location) -> Float[Array, "nodes 2"]:
-    """Landmarks in `upright_frame`: the values for an implicit model of landmark positions."""
+    """Landmarks in face widths from the middle of `upright_crop`."""
     return upright_frame(location).to_crop(location.landmarks)
 
 

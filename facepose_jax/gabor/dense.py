@@ -128,5 +128,5 @@ def transform(
             results = jax.lax.dynamic_update_slice(results, own, (scale * bank.directions, *corner))
         return results
 
-    blank = jnp.zeros((bank.size, *(a.results for a in axes)), jnp.result_type(image, 1j))
+    blank = jnp.zeros((bank.size, *(a.results for a in axes)), np.result_type(image.dtype, 1j))
     return jax.lax.fori_loop(0, axes[0].tiles * axes[1].tiles, tile, blank)

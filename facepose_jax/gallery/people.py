@@ -34,6 +34,10 @@ class Gallery(eqx.Module):
     def __len__(self) -> int:
         return len(self.valid)
 
+    def __repr__(self) -> str:
+        models = eqx.tree_pformat(self.models, width=200)
+        return f"<Gallery of {type(self.kind).__name__} models, with people first in {models}>"
+
 
 def enroll(kind: Kind, views: Face) -> Gallery:
     """A gallery from faces with leading axes (people, views). Padding views have zero weights."""
@@ -119,7 +123,7 @@ def put(gallery: Gallery, people: People, views: Face) -> Gallery:
 
 def remove(gallery: Gallery, people: People) -> Gallery:
     """Erase the models at these indices. Shapes, and everybody else's index, stay the same."""
-    stays = ~jnp.isin(jnp.arange(len(gallery)), _indices(gallery, people))
+    stays = ~jnp.isin(jnp.arange(len(gallery)), jnp.asarray(_indices(gallery, people), int))
     models = jax.tree.map(lambda x: jax.vmap(jnp.where, (0, 0, None))(stays, x, 0), gallery.models)
     return Gallery(gallery.kind, models, gallery.valid & stays)
 

@@ -84,8 +84,8 @@ def _fold(
     def one(probe: Face) -> State:
         def block(start: Array | int, state: State, count: int = size) -> State:
             cut = partial(jax.lax.dynamic_slice_in_dim, start_index=start, slice_size=count)
-            rows = jax.tree.map(cut, (gallery.models, gallery.valid))
-            return take(state, _valid_scores(compare, *rows, probe), start)
+            models, valid = jax.tree.map(cut, (gallery.models, gallery.valid))
+            return take(state, _valid_scores(compare, models, valid, probe), start)
 
         state = first
         if whole:

@@ -24,8 +24,8 @@ class Dense(eqx.Module):
 
 def dense(key: PRNGKeyArray, inputs: int, outputs: int, *, gain: float = 1.4) -> Dense:
     """A random map that scales a vector's spread by `gain`."""
-    weight = jax.random.normal(key, (inputs, outputs), jnp.float32) * gain / inputs**0.5
-    return Dense(weight, jnp.zeros(outputs, jnp.float32))
+    weight = jax.random.normal(key, (inputs, outputs)) * gain / inputs**0.5
+    return Dense(weight, jnp.zeros(outputs))
 
 
 def _convolve(x: Map, weight: Float[Array, "inputs outputs"], side: int, padding: str) -> Map:

@@ -42,6 +42,10 @@ class FaceGraph(eqx.Module):
     refiner: Refiner
     polisher: Polisher
 
+    def __repr__(self) -> str:
+        weights = sum(map(np.size, jax.tree.leaves(self)))
+        return f"<FaceGraph of {len(self.shape.names)} nodes and {weights:,} weights>"
+
 
 def check_smallest_face(width: float | None) -> None:
     """Refuse a width at which nothing could be found."""

@@ -15,7 +15,7 @@ from facepose_jax.graph.shape import FaceShape
 from facepose_jax.implicit.basis import LinearBasis
 
 PIXELS, SPAN = 76, 1.2
-_PATCH, _HIDDEN = 14, 64
+_PATCH = 14
 _DEFINITE = {"eye", "lip", "mouth", "tip"}
 _BASIS = LinearBasis(2)
 
@@ -53,15 +53,15 @@ class Polisher(eqx.Module):
         return landmarks.at[nodes].add(shape.visibility(view)[nodes, None] * moves)
 
 
-def untrained_polisher(key: PRNGKeyArray, names: tuple[str, ...]) -> Polisher:
+def untrained_polisher(key: PRNGKeyArray, names: tuple[str, ...], width: int) -> Polisher:
     """A polisher for the eyes, the mouth and the nose's tip, which hardly moves them."""
 
     def layers(key: PRNGKeyArray) -> tuple[Dense, Dense, Dense]:
         keys = jax.random.split(key, 3)
         return (
-            dense(keys[0], _PATCH**2 + _BASIS.terms, _HIDDEN, gain=1.0),
-            dense(keys[1], _HIDDEN, _HIDDEN, gain=1.0),
-            dense(keys[2], _HIDDEN, 2, gain=0.1),
+            dense(keys[0], _PATCH**2 + _BASIS.terms, 2 * width, gain=1.0),
+            dense(keys[1], 2 * width, 2 * width, gain=1.0),
+            dense(keys[2], 2 * width, 2, gain=0.1),
         )
 
     nodes = tuple(i for i, name in enumerate(names) if _DEFINITE & set(name.split("_")))

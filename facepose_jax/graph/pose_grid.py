@@ -4,7 +4,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, DTypeLike, Float, PRNGKeyArray
 
 from facepose_jax.core.maths import safe_divide
 from facepose_jax.core.placement import flatten
@@ -27,8 +27,8 @@ POSES = np.radians(
 ).astype(np.float32)
 
 
-def _basis() -> PiecewiseBasis:
-    return jax.tree.map(lambda x: x.astype(jnp.float32), yaw_pieces(5, angles=3))
+def _basis(dtype: DTypeLike = float) -> PiecewiseBasis:
+    return jax.tree.map(lambda x: x.astype(dtype), yaw_pieces(5, angles=3))
 
 
 class PoseGrid(eqx.Module):
@@ -59,41 +59,42 @@ class PoseGrid(eqx.Module):
 
     def laid_out(self, shape: FaceShape) -> Dense:
         """The one map from a crop's features to every pose's similarity."""
-        graphs, biases = jax.vmap(lambda pose: self._lay_out(shape, pose))(jnp.asarray(POSES))
+        poses = jnp.asarray(POSES, self.prior.dtype)
+        graphs, biases = jax.vmap(lambda pose: self._lay_out(shape, pose))(poses)
         return Dense(graphs.T, biases)
 
     def _lay_out(self, shape: FaceShape, pose: Float[Array, "3"]) -> tuple[Array, Array]:
         """The visible nodes' templates at `pose`, each put where its node falls on the map."""
         rotation = pose_to_rotation(pose)
         view = rotation_to_view(rotation)
-        phi, seen = _basis()(view), shape.visibility(view)
+        phi, seen = _basis(view.dtype)(view), shape.visibility(view)
         expected = jnp.einsum("t,ntc->cn", phi, self.templates)
         weights = 8 * safe_divide(seen, seen.sum())
         places = spread(flatten(rotation, shape.nodes), PIXELS // JET_STRIDE, SPAN)
         return (weights[None] * expected @ places).T.ravel(), phi @ self.prior - 6
 
 
-def untrained_pose_grid(key: PRNGKeyArray, nodes: int) -> PoseGrid:
+def untrained_pose_grid(key: PRNGKeyArray, nodes: int, width: int) -> PoseGrid:
     """A pose grid with random filters and templates."""
     keys = jax.random.split(key, 6)
     basis = _basis()
     return PoseGrid(
-        jets=dense(keys[0], 64, 32),
-        context=tuple(dense(key, 9 * 32, 32, gain=0.5) for key in keys[1:4]),
-        readout=dense(keys[4], 32, 16, gain=1.0),
-        templates=0.1 * jax.random.normal(keys[5], (nodes, basis.terms, 16), jnp.float32),
-        prior=jnp.zeros(basis.terms, jnp.float32),
+        jets=dense(keys[0], 64, width),
+        context=tuple(dense(key, 9 * width, width, gain=0.5) for key in keys[1:4]),
+        readout=dense(keys[4], width, width // 2, gain=1.0),
+        templates=0.1 * jax.random.normal(keys[5], (nodes, basis.terms, width // 2)),
+        prior=jnp.zeros(basis.terms),
         layout=None,
     )
 
 
 def closeness(pose: Float[Array, "3"], width: float) -> Float[Array, " poses"]:
     """Log of a Gaussian of the rotation angle between `pose` and each of `POSES`."""
-    rotations = jax.vmap(pose_to_rotation)(jnp.asarray(POSES))
+    rotations = jax.vmap(pose_to_rotation)(jnp.asarray(POSES, pose.dtype))
     return (jnp.einsum("gij,ij->g", rotations, pose_to_rotation(pose)) - 3) / (2 * width**2)
 
 
 def best_pose(similarity: Float[Array, " poses"]) -> Float[Array, "3"]:
     """The winning pose, moved towards its neighbours on the grid as far as they score."""
-    poses = jnp.asarray(POSES)
+    poses = jnp.asarray(POSES, similarity.dtype)
     return jax.nn.softmax(similarity + closeness(poses[jnp.argmax(similarity)], 0.5)) @ poses

@@ -4,6 +4,8 @@ The crop is upright, and mirrored if need be so that the face looks to the right
 poses to learn.
 """
 
+from dataclasses import replace
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -51,20 +53,33 @@ class Refiner(eqx.Module):
     nudges: Float[Array, "nodes terms channels 2"]
 
     def __call__(
-        self, shape: FaceShape, crop: Float[Array, "p p"], view: Float[Array, "3"]
+        self,
+        shape: FaceShape,
+        crop: Float[Array, "p p"],
+        view: Float[Array, "3"],
+        *,
+        training: bool = False,
     ) -> tuple[list[Estimate], Float[Array, ""]]:
-        """The estimate after each step, from the middle of `crop`, and the log-odds of a face."""
+        """The estimate after each step, from the middle of `crop`, and the log-odds of a face.
+
+        In `training`, no gradient passes through where the nodes look, which is a noisy one.
+        """
         fine = widen(self.widening[0], learned_jets(self.jets, crop))
         medium = widen(self.widening[1], coarsen(self.coarsening[0], fine))
         coarse = widen(self.widening[2], coarsen(self.coarsening[1], medium))
         summary = jax.nn.relu(self.summary(coarse.ravel()))
+
+        def ask(model: Array, at: Estimate) -> Array:
+            return _ask_nodes(
+                model, shape, jax.lax.stop_gradient(at) if training else at, (fine, medium)
+            )
 
         zero = jnp.zeros(2, crop.dtype)
         start = flatten(view_to_rotation(view), shape.nodes)
         steps, odds = [Estimate(view, zero, jnp.ones((), crop.dtype), start)], []
         for _ in range(_RIGID_STEPS):
             now = steps[-1]
-            votes = jax.nn.relu(_ask_nodes(self.votes, shape, now, (fine, medium)))
+            votes = jax.nn.relu(ask(self.votes, now))
             state = [now.view, 5 * now.centre, 5 * jnp.log(now.size)[None], _BASIS(now.view[:2])]
             hidden = jax.nn.relu(self.hidden(jnp.concatenate([summary, votes.ravel(), *state])))
             out = self.readout(hidden)
@@ -76,10 +91,8 @@ class Refiner(eqx.Module):
             odds.append(2 * out[6])
 
         last = steps[-1]
-        nudged = last.landmarks + 0.01 * _ask_nodes(self.nudges, shape, last, (fine, medium))
-        return [*steps[1:], Estimate(last.view, last.centre, last.size, nudged)], jnp.stack(
-            odds
-        ).sum()
+        nudged = replace(last, landmarks=last.landmarks + 0.01 * ask(self.nudges, last))
+        return [*steps[1:], nudged], jnp.stack(odds).sum()
 
 
 def _ask_nodes(
@@ -89,7 +102,7 @@ def _ask_nodes(
     maps: tuple[Map, ...],
 ) -> Float[Array, "nodes out"]:
     """Apply each node's map for this view to the features under it. Hidden nodes give zero."""
-    points, view = jax.lax.stop_gradient((estimate.landmarks, estimate.view))
+    points, view = estimate.landmarks, estimate.view
     under = [spread(points, len(m), SPAN) @ m.reshape(-1, m.shape[-1]) for m in maps]
     # Repeated for each term, the features leave the model as it lies, and XLA copies nothing.
     inputs = jnp.broadcast_to(jnp.concatenate(under, axis=1)[:, None], model.shape[:3])
@@ -97,10 +110,10 @@ def _ask_nodes(
     return shape.visibility(view)[:, None] * jnp.einsum("nto,t->no", per_term, _BASIS(view[:2]))
 
 
-def untrained_refiner(key: PRNGKeyArray, nodes: int) -> Refiner:
+def untrained_refiner(key: PRNGKeyArray, nodes: int, width: int) -> Refiner:
     """A refiner with random filters that hardly moves the graph."""
     keys = iter(jax.random.split(key, 11))
-    fine, medium, coarse, summary, votes = 32, 64, 64, 192, 8
+    fine, medium, coarse, summary, votes = width, 2 * width, 2 * width, 6 * width, 8
     per_node = (nodes, _BASIS.terms, fine + medium)
     first, second, third = (dense(next(keys), 9 * c, c, gain=0.5) for c in (fine, medium, coarse))
     return Refiner(
@@ -108,11 +121,11 @@ def untrained_refiner(key: PRNGKeyArray, nodes: int) -> Refiner:
         widening=(first, second, third),
         coarsening=(dense(next(keys), 16 * fine, medium), dense(next(keys), 16 * medium, coarse)),
         summary=dense(next(keys), (PIXELS // 16) ** 2 * coarse, summary),
-        votes=0.05 * jax.random.normal(next(keys), (*per_node, votes), jnp.float32),
-        hidden=dense(next(keys), summary + nodes * votes + 6 + _BASIS.terms, 256),
-        readout=dense(next(keys), 256, 7 + _MODES, gain=0.1),
-        modes=0.3 * jax.random.normal(next(keys), (_MODES, nodes, 3), jnp.float32),
-        nudges=jnp.zeros((*per_node, 2), jnp.float32),
+        votes=0.05 * jax.random.normal(next(keys), (*per_node, votes)),
+        hidden=dense(next(keys), summary + nodes * votes + 6 + _BASIS.terms, 8 * width),
+        readout=dense(next(keys), 8 * width, 7 + _MODES, gain=0.1),
+        modes=0.3 * jax.random.normal(next(keys), (_MODES, nodes, 3)),
+        nudges=jnp.zeros((*per_node, 2)),
     )
 
 

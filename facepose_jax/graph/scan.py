@@ -48,15 +48,15 @@ def cell_centres(height: int, width: int) -> Float[Array, "cells 2"]:
     return jnp.asarray((cells + 0.5) * _STRIDE - 0.5)
 
 
-def untrained_scanner(key: PRNGKeyArray) -> Scanner:
+def untrained_scanner(key: PRNGKeyArray, width: int) -> Scanner:
     """A scanner with random filters."""
-    keys = jax.random.split(key, 5)
-    context = tuple(dense(key, 9 * 48, 48, gain=0.5) for key in keys[2:4])
+    keys, wide = jax.random.split(key, 5), 3 * width // 2
+    context = tuple(dense(key, 9 * wide, wide, gain=0.5) for key in keys[2:4])
     return Scanner(
-        dense(keys[0], 64, 32),
-        dense(keys[1], 16 * 32, 48),
+        dense(keys[0], 64, width),
+        dense(keys[1], 16 * width, wide),
         context,
-        dense(keys[4], 48, 4, gain=0.1),
+        dense(keys[4], wide, 4, gain=0.1),
     )
 
 

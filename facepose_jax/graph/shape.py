@@ -68,6 +68,16 @@ class Location(eqx.Module):
     box: Float[Array, "*batch 4"]
     confidence: Float[Array, "*batch"]
 
+    def __repr__(self) -> str:
+        if (
+            isinstance(self.confidence, jax.core.Tracer)
+            or getattr(self.confidence, "shape", None) != ()
+        ):
+            return eqx.tree_pformat(self)
+        pose = "yaw {:.1f}°, pitch {:.1f}°, roll {:.1f}°".format(*np.degrees(self.pose))
+        box = "({:.0f}, {:.0f}, {:.0f}, {:.0f})".format(*np.asarray(self.box))
+        return f"<Location: {pose}, box {box}, confidence {self.confidence:.2f}>"
+
     @property
     def pose(self) -> Float[Array, "*batch 3"]:
         """(yaw, pitch, roll) in radians."""

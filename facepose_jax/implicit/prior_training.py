@@ -46,7 +46,8 @@ def _prediction_error(prior: Prior, views: Face, key: PRNGKeyArray) -> Float[Arr
     order, amount = jax.random.split(key)
     real = views.weights.any(axis=1)
     place = jnp.where(real, jax.random.uniform(order, real.shape), 2).argsort().argsort()
-    enrolled = (place < jnp.floor(real.sum() ** jax.random.uniform(amount)))[:, None]
+    count = real.sum(dtype=float) ** jax.random.uniform(amount)
+    enrolled = (place < count.astype(place.dtype))[:, None]
     model = deviation(prior, replace(views, weights=jnp.where(enrolled, views.weights, 0)))
     miss = jax.vmap(prior.centre)(views).features - jax.vmap(model)(views.angles)
     weights = jnp.where(enrolled, 0, views.weights)
@@ -96,7 +97,9 @@ def learn_prior(
 
     def step(state: tuple[Array, Any], key: PRNGKeyArray) -> tuple[tuple[Array, Any], None]:
         factors, moments = state
-        move, moments = optimiser.update(jax.grad(loss)(factors, key), moments)
+        pull = jax.grad(loss)(factors, key)
+        with jax.numpy_dtype_promotion("standard"):  # optax mixes its step count with floats.
+            move, moments = optimiser.update(pull, moments)
         return (factors + move, moments), None
 
     start = prior.factors, optimiser.init(prior.factors)

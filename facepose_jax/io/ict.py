@@ -7,6 +7,7 @@ import numpy as np
 
 from facepose_jax.synthetic.head import HeadModel
 
+_VERTICES = 26719
 _SKIN = np.arange(11248)
 _SCLERAS = np.r_[21451:22221, 23021:23791]
 _EXPRESSIONS = (
@@ -58,7 +59,10 @@ def _records(path: Path, tag: str) -> list[list[str]]:
 
 
 def _vertices(path: Path) -> np.ndarray:
-    return np.array(_records(path, "v "), np.float32)
+    try:
+        return np.array(_records(path, "v "), np.float32).reshape(_VERTICES, 3)
+    except ValueError as error:
+        raise ValueError(f"{path} is not a mesh of ICT-FaceKit: {error}") from error
 
 
 def _triangles(path: Path) -> np.ndarray:

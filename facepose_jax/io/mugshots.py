@@ -12,10 +12,22 @@ from typing import NamedTuple
 
 from facepose_jax.io.images import Photo
 
+_MOST_BYTES = 64_000_000
 _SD18 = re.compile(r"(?P<person>\d{5})_(?P<sitting>\d+)_(?P<view>[flr])\.png")
 _FERET = re.compile(
     r"(?P<person>\d{5})_(?P<sitting>\d{6})_(?P<view>f[ab]|p[lr])(_[abc])?\.ppm(\.bz2)?"
 )
+
+
+def _unpacked(path: Path) -> Photo:
+    if path.suffix.lower() != ".bz2":
+        return path
+    with path.open("rb") as file:
+        try:
+            # A few bytes can unpack to gigabytes. A photo that is cut off here reads as truncated.
+            return bz2.open(file).read(_MOST_BYTES)
+        except (OSError, EOFError) as error:
+            raise ValueError(f"{path} is damaged: {error}") from error
 
 
 class Pair(NamedTuple):
@@ -27,11 +39,7 @@ class Pair(NamedTuple):
 
     def photos(self) -> tuple[Photo, Photo]:
         """The two as `examine` takes them: compressed files as their unpacked bytes."""
-        frontal, profile = (
-            bz2.decompress(path.read_bytes()) if path.suffix.lower() == ".bz2" else path
-            for path in (self.frontal, self.profile)
-        )
-        return frontal, profile
+        return _unpacked(self.frontal), _unpacked(self.profile)
 
 
 def _pairs(root: Path, pattern: re.Pattern[str]) -> Iterator[Pair]:

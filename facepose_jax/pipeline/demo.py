@@ -14,7 +14,7 @@ from facepose_jax.pipeline.enrolment import enroll_folder
 from facepose_jax.pipeline.files import default_head_model, save
 from facepose_jax.pipeline.identify import identify
 from facepose_jax.pipeline.results import Result
-from facepose_jax.plots import contact_sheet, draw_location
+from facepose_jax.plots.drawing import contact_sheet, draw_location
 from facepose_jax.synthetic import random_head, random_photo
 
 _PEOPLE = 6

@@ -8,7 +8,6 @@ from jaxtyping import ArrayLike, Float, Int
 
 FALSE_ACCEPTS, FEWEST_FALSE_ACCEPTS, MOST_FALSE_ACCEPTS = 0.01, 1e-9, 0.5
 RIVALS = 8
-_REACH = np.radians(25)
 # The most views a person that the shipped statistics were fitted to.
 _MOST_VIEWS = 65
 # What is assumed of the camera counts as much as this many rivals' scores.
@@ -26,14 +25,6 @@ def check_rate(false_accepts: float) -> float:
             f"{MOST_FALSE_ACCEPTS}, such as 0.01 for 1%; got {false_accepts}"
         )
     return float(false_accepts)
-
-
-def closeness(
-    enrolled: Float[np.ndarray, "*batch 2"], probe: Float[np.ndarray, "*batch 2"]
-) -> Float[np.ndarray, "*batch"]:
-    """From 1 at the angles of an enrolled view, or of its mirror image, to 0 far from them."""
-    across, up = np.abs(enrolled[..., 0]) - np.abs(probe[..., 0]), enrolled[..., 1] - probe[..., 1]
-    return np.exp(-np.hypot(across, up) / _REACH)
 
 
 def conditions(

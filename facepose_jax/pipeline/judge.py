@@ -10,8 +10,9 @@ from jaxtyping import Float, Int
 from facepose_jax.core.face import Face
 from facepose_jax.core.trees import stack
 from facepose_jax.gallery import score
+from facepose_jax.implicit.coverage import closeness
 from facepose_jax.pipeline.compiled import kept_jit
-from facepose_jax.pipeline.impostors import RIVALS, Conditions, check_rate, closeness, conditions
+from facepose_jax.pipeline.impostors import RIVALS, Conditions, check_rate, conditions
 from facepose_jax.pipeline.recognizer import Roster
 from facepose_jax.pipeline.results import Result
 

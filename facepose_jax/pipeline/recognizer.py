@@ -30,6 +30,10 @@ class Recognizer(eqx.Module):
     kinds: dict[str, Kind]
     impostors: dict[str, Impostors]
 
+    def __repr__(self) -> str:
+        models = ", ".join(sorted(self.kinds))
+        return f"<Recognizer of {self.graph!r} and a {type(self.describer).__name__}, for {models}>"
+
     def kind(self, model: str) -> Kind:
         """The kind of person model that goes by this name."""
         if model not in self.kinds:

@@ -17,6 +17,7 @@ from facepose_jax.io.video import is_video, read_frames
 from facepose_jax.pipeline.evaluation import Evaluation
 from facepose_jax.pipeline.results import Result
 from facepose_jax.pipeline.summary import summarise
+from facepose_jax.plots import plot_cmc, plot_det, plot_error_by_yaw
 
 _THUMBNAIL = 160
 PAGE, FIGURES = "facepose-report.html", "facepose-report.json"
@@ -44,7 +45,10 @@ def _thumbnail(probe: Result) -> str | None:
 
 def _plots(done: Evaluation, summary: dict[str, Any]) -> dict[str, str]:
     # Importing Matplotlib takes half a second, which no other command should pay.
-    from facepose_jax.plots import curves
+    from matplotlib.figure import Figure
+
+    def blank() -> Any:
+        return Figure((4.6, 3.4), layout="constrained").add_subplot()
 
     def drawn(axes: Any) -> str:
         axes.figure.savefig(content := io.BytesIO(), format="svg")
@@ -53,11 +57,11 @@ def _plots(done: Evaluation, summary: dict[str, Any]) -> dict[str, str]:
     by_yaw = summary["error_by_yaw"]
     rates = [metrics.Rate(b["errors"], b["trials"], b["interval"]) for b in by_yaw["bins"]]
     plots = {
-        "cmc": curves.plot_cmc({"": summary["cmc"]}),
-        "yaw": curves.plot_error_by_yaw(rates, by_yaw["edges"]),
+        "cmc": plot_cmc({"": summary["cmc"]}, axes=blank()),
+        "yaw": plot_error_by_yaw(rates, by_yaw["edges"], axes=blank()),
     }
     if summary["verification"]:
-        plots["det"] = curves.plot_det({"": metrics.error_curve(done.scores, done.truth)})
+        plots["det"] = plot_det({"": metrics.error_curve(done.scores, done.truth)}, axes=blank())
     return {name: drawn(axes) for name, axes in plots.items()}
 
 

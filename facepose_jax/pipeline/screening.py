@@ -11,8 +11,9 @@ from jaxtyping import Array
 
 from facepose_jax import gallery
 from facepose_jax.core.face import Face
+from facepose_jax.implicit.coverage import closeness
 from facepose_jax.pipeline.compiled import kept_jit
-from facepose_jax.pipeline.impostors import closeness, conditions
+from facepose_jax.pipeline.impostors import conditions
 from facepose_jax.pipeline.judge import BATCH, Judge, Scores, as_batch, ranked
 from facepose_jax.pipeline.recognizer import Roster
 from facepose_jax.pipeline.results import Result

@@ -1,25 +1,24 @@
-"""Plots of error rates. They use no global state of Matplotlib's, and no window."""
+"""Plots of error rates."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import ArrayLike
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure, FigureBase
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from facepose_jax.metrics import Curve, Rate
+from facepose_jax.plots.axes import chart
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_POINTS = 600
 
 
-def new_axes(x_label: str, y_label: str, *, figure: FigureBase | None = None) -> Axes:
-    """Axes that fill `figure`, or a small one of their own."""
-    axes = (figure or Figure((4.6, 3.4), layout="constrained")).add_subplot(axisbelow=True)
-    axes.set(xlabel=x_label, ylabel=y_label)
-    axes.grid(color="0.9")
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
+def _percent(share: float, _: float) -> str:
+    return f"{100 * share:g}%"
 
 
 def _legend(axes: Axes, labels: Sequence[str]) -> Axes:
@@ -30,19 +29,19 @@ def _legend(axes: Axes, labels: Sequence[str]) -> Axes:
 
 def plot_cmc(curves: Mapping[str, ArrayLike], *, axes: Axes | None = None) -> Axes:
     """Results of `metrics.cmc` by label, up to rank 20."""
-    axes = axes or new_axes("Rank", "Right person within that rank")
+    axes = chart(axes, "Rank", "Right person within that rank")
     for curve in curves.values():
         shares = np.asarray(curve)[:20]
         axes.plot(1 + np.arange(len(shares)), shares, marker=".", clip_on=False)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    axes.yaxis.set_major_formatter(_percent)
     axes.set_ylim(min(axes.get_ylim()[0], 0.95), 1)
     return _legend(axes, list(curves))
 
 
 def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
     """Results of `metrics.error_curve` by label, on logarithmic axes that reach down to zero."""
-    axes = axes or new_axes("False accepts", "False rejects")
+    axes = chart(axes, "False accepts", "False rejects")
     for curve in curves.values():
         # The corners of the staircase, thinned so that a large test keeps a small plot.
         corners = np.flatnonzero(np.diff(curve.frr, prepend=2))
@@ -55,9 +54,7 @@ def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
     ):
         least = min(np.min(rate, where=rate > 0, initial=0.01) for rate in rates)
         getattr(axes, f"set_{name}scale")("symlog", linthresh=10 ** np.floor(np.log10(least)))
-        getattr(axes, f"{name}axis").set_major_formatter(
-            FuncFormatter(lambda x, _: f"{100 * x:g}%")
-        )
+        getattr(axes, f"{name}axis").set_major_formatter(_percent)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.tick_params("x", labelrotation=30)
     return _legend(axes, list(curves))
@@ -65,7 +62,7 @@ def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
 
 def plot_error_by_yaw(rates: Sequence[Rate], edges: ArrayLike, *, axes: Axes | None = None) -> Axes:
     """The result of `metrics.error_by_bin` for yaw in degrees, with its intervals and counts."""
-    axes, edges = axes or new_axes("Yaw, degrees", "Rank-1 error"), np.asarray(edges)
+    axes, edges = chart(axes, "Yaw, degrees", "Rank-1 error"), np.asarray(edges)
     for rate, low, high in zip(rates, edges[:-1], edges[1:], strict=True):
         if rate.trials:
             middle, (bottom, top) = (low + high) / 2, rate.interval or (rate.value, rate.value)
@@ -81,5 +78,5 @@ def plot_error_by_yaw(rates: Sequence[Rate], edges: ArrayLike, *, axes: Axes | N
                 fontsize="small",
             )
     axes.set(xticks=edges, xlim=edges[[0, -1]], ylim=(0, max(0.05, 1.08 * axes.get_ylim()[1])))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(_percent)
     return axes

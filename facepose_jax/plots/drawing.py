@@ -14,18 +14,30 @@ _AXIS_COLOURS = ("#ff5544", "#44dd55", "#4488ff")
 _CAPTION_HEIGHT = 22
 
 
-def draw_location(photo: Image.Image, location: Location) -> Image.Image:
-    """A copy of the upright photo with the box, the visible nodes and the head's axes.
+def _edges(points: np.ndarray) -> np.ndarray:
+    """The pairs of points whose circle holds no third, which join them up without crossing."""
+    squares = np.sum((points[:, None] - points[None]) ** 2, axis=-1)
+    blocked = (squares[:, None] + squares[None] < squares[..., None]).any(axis=-1)
+    return points[np.argwhere(np.triu(~blocked, 1))]
 
-    The axes point to the person's left (red), up (green) and along the nose (blue).
+
+def draw_location(photo: Image.Image, location: Location, *, zoom: int = 1) -> Image.Image:
+    """A copy of the upright photo with the box, the visible nodes' graph and the head's axes.
+
+    The axes point to the person's left (red), up (green) and along the nose (blue). `zoom` enlarges
+    the copy first.
     """
-    picture = photo.convert("RGB")
-    pen, size = ImageDraw.Draw(picture), float(location.placement.size)
+    picture = photo.convert("RGB").resize((zoom * photo.width, zoom * photo.height))
+    pen, size = ImageDraw.Draw(picture), zoom * float(location.placement.size)
+    box, points = (zoom * (np.asarray(x) + 0.5) - 0.5 for x in (location.box, location.landmarks))
+    points = points[~np.asarray(location.hidden)]
     width = max(1, round(size / 90))
-    pen.rectangle(np.asarray(location.box).tolist(), outline="white", width=width)
-    for point in np.asarray(location.landmarks)[~np.asarray(location.hidden)].tolist():
+    pen.rectangle(box.tolist(), outline="white", width=width)
+    for edge in _edges(points).tolist():
+        pen.line([tuple(end) for end in edge], fill="#c8b830", width=max(1, width // 2))
+    for point in points.tolist():
         pen.circle(point, 1.3 * width, fill="#ffee33")
-    origin = np.asarray(location.box)[:2]
+    origin = box[:2]
     tips = origin + 0.3 * size * np.asarray(flatten(pose_to_rotation(location.pose), jnp.eye(3)))
     for tip, colour in zip(tips.tolist(), _AXIS_COLOURS, strict=True):
         pen.line([*origin.tolist(), *tip], fill=colour, width=2 * width)

@@ -10,7 +10,7 @@ from facepose_jax.profile.eigenmugshots import (
     untrained_eigenmugshots,
 )
 from facepose_jax.profile.joint import JointModel, identification_loss, mean_error, untrained_joint
-from facepose_jax.profile.rows import RowMlp, row_mlp
+from facepose_jax.profile.rows import RowMlp
 from facepose_jax.profile.rprop import rprop
 from facepose_jax.profile.shared_space import SharedSpace, fit_shared_space
 from facepose_jax.profile.synthesis import Synthesizer, squared_error, untrained_synthesizer
@@ -32,7 +32,6 @@ __all__ = [
     "identification_loss",
     "mean_error",
     "mugshot",
-    "row_mlp",
     "rprop",
     "squared_error",
     "untrained_eigenmugshots",

@@ -49,7 +49,7 @@ def row_mlp(
     """An untrained network for images of `shape`, whose outputs are at first `start`."""
     rows, inputs = shape[0], (2 * reach + 1) * shape[1]
     first = jax.vmap(lambda key: dense(key, inputs, hidden, gain=1.0))(jax.random.split(key, rows))
-    start = jnp.asarray(start, jnp.float32)
+    start = jnp.asarray(start, float)
     return RowMlp(
         first, Dense(jnp.zeros((rows, hidden, start.shape[1]), start.dtype), start), reach
     )

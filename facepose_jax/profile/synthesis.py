@@ -34,7 +34,7 @@ class Synthesizer(eqx.Module):
 
 
 def untrained_synthesizer(
-    key: PRNGKeyArray, target: View, typical: Mugshot, *, hidden: int = 16, reach: int = 1
+    key: PRNGKeyArray, typical: Mugshot, *, target: View, hidden: int = 16, reach: int = 1
 ) -> Synthesizer:
     """One that at first makes `typical`, such as the mean of the training mugshots."""
     if target not in ("frontal", "profile"):

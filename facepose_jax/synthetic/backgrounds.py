@@ -14,7 +14,7 @@ def clutter(
     """An RGB image of up to `things` shapes, large ones behind small ones."""
     dice = Dice(key)
     extent = max(shape)
-    x, y = jnp.moveaxis(jnp.asarray(pixel_grid(*shape)) / extent, -1, 0)
+    x, y = jnp.moveaxis(jnp.asarray(pixel_grid(*shape), float) / extent, -1, 0)
     contrast, presence = dice.uniform(0.3, 1), dice.uniform(0.15, 1)
     wall = dice.uniform(0.15, 0.9)
 

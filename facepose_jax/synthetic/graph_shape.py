@@ -32,9 +32,8 @@ def face_shape(model: HeadModel, key: PRNGKeyArray, *, heads: int = 12) -> FaceS
 
         return jax.lax.map(from_view, views + 0.05 * jax.random.normal(wobble, views.shape))
 
-    table = (
-        jax.lax.map(seen, jax.random.split(key, heads)).mean(axis=0).T.reshape(-1, *azimuth.shape)
-    )
+    shares = jax.lax.map(seen, jax.random.split(key, heads)).mean(axis=0, dtype=nodes.dtype)
+    table = shares.T.reshape(-1, *azimuth.shape)
     return FaceShape(
         nodes=(nodes + nodes[mirror] * jnp.array([[-1.0, 1, 1]])) / 2,
         visibility_table=(table + table[mirror, :, ::-1]) / 2,

@@ -54,7 +54,7 @@ def _skin(dice: Dice, rest: Texture, skin: Float[Array, "3"]) -> Texture:
     texture = jnp.broadcast_to(skin, (*TEXTURE_SHAPE, 3))
     blush = dice.uniform(0, 0.5) * _spot(x, y, (4.2, 0), (2.0, 2.0)) * front
     texture = _paint(texture, skin * jnp.array([1.0, 0.8, 0.8]), blush)
-    bow = 0.12 * jnp.exp(-((x / 0.35) ** 2)) * (y > -3.4)
+    bow = jnp.where(y > -3.4, 0.12 * jnp.exp(-((x / 0.35) ** 2)), 0)
     half_height = dice.uniform(0.75, 1.1) - bow
     lips = (x / 2.6) ** 1.7 + (jnp.abs(y + 3.45) / half_height) ** 1.7
     lip_colour = skin * jnp.array([0.92, 0.66, 0.7]) * dice.uniform(0.75, 1.1)
@@ -70,13 +70,15 @@ def _hair(dice: Dice, texture: Texture, rest: Texture, colour: Array, style: Hai
     thickness = dice.uniform(0.25, 0.6) * (1.15 - 0.6 * ramp(x, 2.5, 6))
     inner = dice.uniform(0.5, 1.2)
     brow = ramp(jnp.abs(y - arch) / thickness, 1.3, 0.5) * ramp(x, inner, inner + 0.7)
-    brow *= ramp(x, 6.2, 5.2) * (z > 5) * dice.uniform(0.5, 1.0)
+    brow *= ramp(x, 6.2, 5.2) * (z > 5).astype(z.dtype) * dice.uniform(0.5, 1.0)
     texture = _paint(texture, colour * 0.7, brow * (1 + 0.2 * grain))
 
     cheek_line = dice.uniform(-3.6, -2) + 4.5 * ramp(x, 3.5, 7.5)
     jaw = ramp(y - cheek_line, 0.6, -0.9) * ramp(y, -10.5, -8.5) * ramp(z + 0.2 * y, 1.8, 2.8)
     jaw *= jnp.maximum(dice.chance(0.75), ramp(x, 3.6, 2.4))
-    moustache = ramp(jnp.hypot(x / 3.0, (y + 1.95 + 0.13 * x**2) / 0.7), 1.2, 0.7) * (z > 8)
+    moustache = ramp(jnp.hypot(x / 3.0, (y + 1.95 + 0.13 * x**2) / 0.7), 1.2, 0.7) * (z > 8).astype(
+        z.dtype
+    )
     clear_of_lips = ramp(jnp.hypot(x / 2.6, (y + 3.55) / 1.0), 0.9, 1.25)
     beard = jnp.maximum(jaw, moustache) * clear_of_lips * dice.chance(0.35) * dice.uniform(0.15, 1)
     texture = _paint(texture, colour, beard * (1 + 0.25 * grain))

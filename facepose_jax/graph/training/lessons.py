@@ -126,7 +126,7 @@ def refine_example(studio: Studio, key: PRNGKeyArray) -> Any:
 def refine_loss(model: refiner.Refiner, shape: FaceShape, example: Any) -> Loss:
     """Distances of the landmarks and the placement after every step, the last ones most."""
     image, view, truth, present = example
-    steps, odds = model(shape, image, view)
+    steps, odds = model(shape, image, view, training=True)
     weights = 0.15 + shape.visibility(truth.view)
     miss = jnp.zeros(())
     for step, share in zip(steps, (0.4, 0.6, 1.0), strict=True):

@@ -35,15 +35,15 @@ class Steps(NamedTuple):
     polisher: int = 12000
 
 
-def untrained_graph(shape: FaceShape, key: PRNGKeyArray) -> FaceGraph:
-    """A graph on `shape` with random weights, to train from scratch."""
+def untrained_graph(shape: FaceShape, key: PRNGKeyArray, *, width: int = 32) -> FaceGraph:
+    """A graph on `shape` to train from scratch. Each level starts with `width` filters."""
     keys, nodes = jax.random.split(key, 4), len(shape.names)
     return FaceGraph(
         shape,
-        untrained_scanner(keys[0]),
-        untrained_pose_grid(keys[1], nodes),
-        untrained_refiner(keys[2], nodes),
-        untrained_polisher(keys[3], shape.names),
+        untrained_scanner(keys[0], width),
+        untrained_pose_grid(keys[1], nodes, width),
+        untrained_refiner(keys[2], nodes, width),
+        untrained_polisher(keys[3], shape.names, width),
     )
 
 

@@ -1,0 +1,88 @@
+"""Plots of what the parts see and make."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import jax
+import numpy as np
+from jaxtyping import ArrayLike, Float
+from PIL import Image
+
+from facepose_jax.gabor import GaborBank, transform
+from facepose_jax.graph import Location
+from facepose_jax.hmm import Alignment
+from facepose_jax.implicit.coverage import closeness
+from facepose_jax.plots.axes import chart, picture
+from facepose_jax.plots.drawing import draw_location
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Gray = Float[ArrayLike, "height width"]
+_LEAST_PIXELS = 600
+
+
+def plot_location(image: Gray, location: Location, *, axes: Axes | None = None) -> Axes:
+    """A photo with values in [0, 1], with its face's graph, box and pose axes."""
+    photo = Image.fromarray(np.round(255 * np.clip(image, 0, 1)).astype(np.uint8))
+    zoom = max(1, _LEAST_PIXELS // max(photo.size))
+    axes = picture(axes, np.asarray(draw_location(photo, location, zoom=zoom)))
+    axes.images[-1].set_extent((-0.5, photo.width - 0.5, photo.height - 0.5, -0.5))
+    axes.set_title("yaw {:.0f}°, pitch {:.0f}°, roll {:.0f}°".format(*np.degrees(location.pose)))
+    return axes
+
+
+def _tiled(tiles: Float[np.ndarray, "rows columns height width"]) -> np.ndarray:
+    spaced = np.pad(tiles, [(0, 0), (0, 0), (1, 1), (1, 1)], constant_values=1)
+    return np.hstack(list(np.hstack(list(spaced))))
+
+
+def plot_bank(bank: GaborBank, *, axes: Axes | None = None) -> Axes:
+    """The kernels' real parts, each at full contrast: a row a scale, and a column a direction."""
+    reach = int(np.ceil(2.5 * max(bank.widths)))
+    impulse = np.pad(np.ones((1, 1), np.float32), reach)
+    kernels = np.asarray(jax.jit(transform)(bank, impulse)).real
+    kernels = 0.5 + kernels / (2 * np.abs(kernels).max(axis=(1, 2), keepdims=True))
+    return picture(axes, _tiled(kernels.reshape(-1, bank.directions, *impulse.shape)))
+
+
+def plot_coverage(angles: Float[ArrayLike, "views 2"], *, axes: Axes | None = None) -> Axes:
+    """One person's enrolled angles, on a map of how near each pose is to them or their mirrors."""
+    angles, axes = np.asarray(angles), chart(axes, "Azimuth, degrees", "Elevation, degrees")
+    grid = np.meshgrid(np.linspace(-100, 100, 101), np.linspace(-50, 50, 51))
+    near = closeness(angles, np.radians(np.stack(grid, axis=-1))[:, :, None]).max(axis=-1)
+    shading = axes.contourf(*grid, near, np.linspace(0, 1, 11), cmap="Blues")
+    axes.figure.colorbar(shading, ax=axes, label="Coverage")
+    axes.plot(*np.degrees(angles).T, "o", color="C1", markersize=4)
+    return axes
+
+
+def plot_mugshots(
+    rows: Mapping[str, Float[ArrayLike, "people height width"]], *, axes: Axes | None = None
+) -> Axes:
+    """Stacked images by label, such as frontal, synthesized and real, with a column a person."""
+    tiles = np.stack([np.asarray(row) for row in rows.values()])
+    axes = picture(axes, _tiled(tiles), min(12, 1.5 + 1.2 * tiles.shape[1]))
+    axes.set_yticks((np.arange(len(rows)) + 0.5) * (tiles.shape[2] + 2), list(rows))
+    return axes
+
+
+def plot_alignment(image: Gray, alignment: Alignment, *, axes: Axes | None = None) -> Axes:
+    """The borders between `viterbi`'s states, over the image whose strips or blocks it was given.
+
+    The frames are spread evenly over the image, so wide windows' borders are a little off.
+    """
+    axes, states = picture(axes, image), np.asarray(alignment.states)
+    states = states.reshape(len(states), -1).T
+    height, width = np.shape(image)[:2]
+    x, y = (
+        np.linspace(0, n, count + 1) - 0.5
+        for n, count in zip((width, height), states.shape[::-1], strict=True)
+    )
+    rows, columns = np.nonzero(np.diff(states, axis=0))
+    axes.hlines(y[rows + 1], x[columns], x[columns + 1], color="C9", linewidth=0.8)
+    # A column's first block is always in its outer state's first inner one.
+    axes.vlines(x[1 + np.flatnonzero(np.diff(states[0]))], y[0], y[-1], color="C1", linewidth=1)
+    return axes

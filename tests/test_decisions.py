@@ -1,0 +1,175 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from command_line import facepose, lines, views
+from PIL import Image
+from scipy import stats
+
+import facepose_jax as fp
+from facepose_jax.pipeline.impostors import RIVALS, Impostors, conditions
+
+NAMES, YAWS = ["ada", "bo", "cy", "di", "ed"], (-50, 0, 50)
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory, save_photo):
+    folder = tmp_path_factory.mktemp("decisions")
+    for person, name in enumerate([*NAMES, "stranger"]):
+        for yaw in YAWS:
+            save_photo(folder / "people" / name / f"{yaw}.jpg", person, (yaw, 0, 0))
+        save_photo(folder / "probes" / name / "a.jpg", person, (5, 5, 0), seed=1)
+    (folder / "people" / "stranger").rename(folder / "stranger")
+    assert facepose("enroll", folder / "gallery", folder / "people").exit_code == 0
+    return folder
+
+
+@pytest.fixture
+def here(original, tmp_path, monkeypatch):
+    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("people", [1, 5, 30, 1000])
+@pytest.mark.parametrize("camera", [0, 1.5])
+def test_strangers_pass_at_no_more_than_the_rate_whatever_the_gallery(rng, people, camera):
+    impostors = Impostors((0, 0, 0, 0), (1, 0, 0, 0), skew=0.05, camera=1.5)
+    z = rng.normal(size=(4000, people))
+    best = -np.sort(-(camera + z + 0.05 * (z * z - 1)), axis=1)[:, : RIVALS + 1]
+    passed = np.mean([row[0] >= impostors.bar(0.05 / people, row[1:], people - 1) for row in best])
+    assert passed <= 0.05
+    # Nor is it needlessly strict, once rivals show what the camera adds.
+    assert passed > 0.005 or (not camera and people < 30)
+    assert replace(impostors, skew=0).reached_by(0.001) == pytest.approx(stats.norm.isf(0.001))
+
+
+def test_the_bar_rises_with_coverage_in_profile_and_with_templates():
+    def bar(model, *given):
+        impostors = fp.default_recognizer().impostors[model]
+        return conditions(*given) @ (np.array(impostors.mean) + 3 * np.array(impostors.spread))
+
+    assert bar("piecewise", 0.1, 0, 1) < bar("piecewise", 1, 0, 1) < bar("piecewise", 1, 1.5, 1)
+    assert bar("templates", 1, 0, 1) < bar("templates", 1, 0, 60)
+
+
+@pytest.mark.parametrize("removed", [[], NAMES[1:]], ids=["five", "one"])
+def test_identify_and_verify_accept_the_person_and_nobody_else(here, removed):
+    if removed:
+        facepose("remove", "gallery", *removed)
+    matches = [answer["match"] for answer in lines("identify", "gallery", "probes", "stranger")]
+    assert matches == [None if name in removed else name for name in NAMES] + [None] * 4
+    answers = lines("verify", "gallery", "ada", "probes")
+    assert [answer["accepted"] for answer in answers] == [True] + [False] * 5
+    assert all((a["score"] >= a["threshold"]) == a["accepted"] for a in answers)
+    assert "match" not in answers[0] and "candidates" not in answers[0]
+
+
+def test_verify_says_no_without_a_face_and_fails_for_an_unknown_name(here):
+    Image.new("L", (200, 200)).save("blank.png")
+    (answer,) = lines("verify", "gallery", "ada", "blank.png")
+    assert (answer["status"], answer["accepted"], answer["score"]) == ("no_face", False, None)
+    outcome = facepose("verify", "gallery", "ada", "probes/ada", "probes/bo", "blank.png")
+    assert outcome.exit_code == 0
+    assert [line.split()[1] for line in outcome.stdout.splitlines()] == ["yes", "no", "no"]
+    outcome = facepose("verify", "gallery", "typo", "probes")
+    assert outcome.exit_code == 1 and "not enrolled: typo" in outcome.stderr
+
+
+def threshold(*options):
+    return lines("identify", "gallery", "probes/ada", *options)[0]["threshold"]
+
+
+def test_another_rate_moves_the_threshold_and_can_be_saved(here):
+    usual, strict = threshold(), threshold("--false-accepts", 1e-6)
+    assert threshold("--false-accepts", 0.2) < usual < strict
+    assert facepose("calibrate", "gallery", "--false-accepts", 1e-6).exit_code == 0
+    assert threshold() == strict and threshold("--false-accepts", 0.01) == usual
+    assert facepose("identify", "gallery", "probes", "--false-accepts", 1).exit_code == 2
+    with pytest.raises(ValueError, match=r"such as 0\.01"):
+        fp.identify(fp.load("gallery", fp.Roster), [], false_accepts=float("nan"))
+
+
+def test_a_calibration_follows_the_photos_and_stays_with_the_gallery(here):
+    assert facepose("calibrate", "gallery", "probes").exit_code == 0
+    calibrated, roster = threshold(), fp.load("gallery", fp.Roster)
+    assert [a["match"] for a in lines("identify", "gallery", "probes")] == [*NAMES, None]
+
+    # Strangers who are the enrolled people's doubles show that the threshold is too low.
+    for name in NAMES:
+        shutil.copytree(f"probes/{name}", f"doubles/{name}'s double")
+    stricter = next(fp.identify(fp.calibrate(roster, "doubles"), ["probes/ada/a.jpg"]))
+    assert stricter.threshold > calibrated + 0.1
+
+    shutil.move("stranger", "people")
+    facepose("enroll", "gallery", "people")
+    facepose("remove", "gallery", "stranger")
+    assert threshold() == calibrated
+    assert "calibrate again" in facepose("enroll", "gallery", "people", "--model", "linear").stderr
+    facepose("remove", "gallery", *NAMES[1:])
+    assert "takes 20 pairs" in facepose("calibrate", "gallery", "probes").stderr
+
+
+def test_order_and_batching_change_no_answer_and_ties_are_repeatable(here):
+    shutil.copytree("people/ada", "people/ada's twin")
+    roster = fp.enroll_folder("people", trust=True).roster
+    photos = [*here.glob("probes/*/*.jpg"), *here.glob("people/*/*.jpg")]
+
+    def answers(photos):
+        return [(r.match, r.candidates, r.threshold) for r in fp.identify(roster, photos, top=99)]
+
+    together = answers(photos)
+    assert together == answers(photos[::-1])[::-1] == [answers([photo])[0] for photo in photos]
+    for _, candidates, _ in together:
+        names = [candidate.name for candidate in candidates]
+        assert len(names) == 6 and abs(names.index("ada") - names.index("ada's twin")) == 1
+
+
+def test_enrolment_leaves_out_crowds_and_other_people_and_says_so(here):
+    crowd = np.hstack([Image.open(f"probes/{name}/a.jpg") for name in ("stranger", "bo")])
+    Image.fromarray(crowd).save("people/bo/crowd.png")
+    for yaw in YAWS[:2]:
+        shutil.copy("probes/ada/a.jpg", f"people/ada/again{yaw}.jpg")
+        shutil.copy(f"stranger/{yaw}.jpg", f"people/ada/!{yaw}.jpg")
+    shutil.copy("probes/ed/a.jpg", "people/cy/ed.jpg")
+    expected = dict.fromkeys(NAMES, 3) | {"ada": 5}
+    for gallery in ("gallery", "new"):
+        outcome = facepose("enroll", gallery, "people")
+        assert outcome.exit_code == 0 and views(gallery) == expected
+        assert "crowd.png: left out, since it shows several faces" in outcome.stderr
+        assert outcome.stderr.count("shows somebody else") == 3
+        before = (here / gallery).read_bytes()
+        facepose("enroll", gallery, "people")
+        assert (here / gallery).read_bytes() == before
+    facepose("enroll", "gallery", "people", "--trust")
+    assert sum(views("gallery").values()) == sum(expected.values()) + 4
+
+
+def test_python_is_told_of_doubts_and_of_missing_people(here):
+    shutil.copytree("probes/ada", "few/ada")
+    shutil.copy("probes/bo/a.jpg", "few/ada/b.jpg")
+    (here / "few" / "nobody").mkdir()
+    with (
+        pytest.warns(UserWarning, match=r"b\.jpg: enrolled, but check it"),
+        pytest.raises(fp.MissingPeopleError, match="photo of nobody") as caught,
+    ):
+        fp.enroll_folder("few")
+    assert caught.value.enrolment.roster.view_counts() == {"ada": 2}
+
+
+def test_a_video_of_two_people_is_left_out(here, save_video, shoot):
+    both = np.hstack([shoot(person, (0, 0, 0))[0] for person in (0, 5)])
+    save_video(here / "people" / "ada" / "both.mp4", [both] * 3)
+    assert (
+        "both.mp4: left out, since it shows several"
+        in facepose("enroll", "gallery", "people").stderr
+    )
+    assert views("gallery")["ada"] == 3
+
+
+def test_a_gallery_holds_no_path_and_no_name_of_the_removed(here):
+    assert facepose("remove", "gallery", "ada").exit_code == 0
+    content = (here / "gallery").read_bytes()
+    assert b'\\"bo\\"' in content
+    assert not any(text in content for text in (b'\\"ada\\"', b".jpg", b"people/", b"JFIF"))
