@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from facepose_jax import default_head_model
 from facepose_jax.implicit import LinearBasis, PiecewiseBasis, fit_analysis, yaw_pieces
 
+fit_analysis, answer = jax.jit(fit_analysis), jax.jit(lambda mapping, points: mapping(points))
 BASES = [LinearBasis(3), yaw_pieces(5, angles=3, reach=1.0)]
 
 
@@ -36,7 +37,7 @@ def test_pieces_give_the_pose_of_unseen_views_and_people(rng, people, degrees):
     poses, points = turned_heads(rng, 1200, people)
     errors = []
     for basis in BASES:
-        mapping = jax.jit(fit_analysis)(basis, poses[:1000], points[:1000])
+        mapping = fit_analysis(basis, poses[:1000], points[:1000])
         errors.append(np.degrees(np.abs(jax.vmap(mapping)(points[1000:]) - poses[1000:])).mean())
     assert errors[1] < min(degrees, errors[0])
 
@@ -46,12 +47,13 @@ def test_the_piecewise_answer_solves_equation_5_wherever_the_face_is(rng):
     mapping = fit_analysis(BASES[1], poses, points)
     one_piece = PiecewiseBasis(jnp.zeros((1, 3)), jnp.ones(1))
     for landmarks in points[:5]:
-        pose = mapping(landmarks)
+        pose = answer(mapping, landmarks)
         pieces = [
-            type(mapping)(one_piece, mapping.coefficients[:, k, None])(landmarks) for k in range(5)
+            answer(type(mapping)(one_piece, mapping.coefficients[:, k, None]), landmarks)
+            for k in range(5)
         ]
         np.testing.assert_allclose(BASES[1].weights(pose) @ np.array(pieces), pose, atol=1e-5)
-        np.testing.assert_allclose(mapping(0.3 * landmarks - 40), pose, atol=1e-3)
+        np.testing.assert_allclose(answer(mapping, 0.3 * landmarks - 40), pose, atol=1e-3)
 
 
 @pytest.mark.parametrize("basis", BASES)
@@ -62,7 +64,7 @@ def test_padding_is_ignored_and_gradients_are_finite_on_a_point(rng, basis):
         basis, poses, jnp.where(used[:, None, None], points, np.nan), weights=used
     )
     plain = fit_analysis(basis, poses[:150], points[:150])
-    np.testing.assert_allclose(padded(points[-1]), plain(points[-1]), atol=1e-3)
-    assert np.isfinite(jax.jacobian(plain)(jnp.zeros_like(points[0]))).all()
+    np.testing.assert_allclose(answer(padded, points[-1]), answer(plain, points[-1]), atol=1e-3)
+    assert np.isfinite(jax.jit(jax.jacobian(answer, 1))(plain, jnp.zeros_like(points[0]))).all()
     with pytest.raises(ValueError, match=r"shape \(47, 2\)"):
         plain(points[0, :8])

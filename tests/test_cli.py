@@ -59,7 +59,7 @@ def test_one_frontal_photo_is_enough_for_other_poses(tmp_path, save_photo):
     facepose("enroll", tmp_path / "gallery", tmp_path / "people")
     answers = lines("identify", tmp_path / "gallery", *probes)
     assert [a["candidates"][0]["name"] for a in answers] == [path.name[0] for path in probes]
-    assert sum(a["match"] is not None for a in answers) >= 8
+    assert all(a["match"] is not None for a in answers[::2])
 
 
 def test_a_stranger_has_candidates_but_no_match(here, save_photo):
@@ -227,8 +227,18 @@ def test_compiled_code_is_kept_in_a_private_folder_and_gives_the_same_answer(her
 
 
 def test_demo(tmp_path):
-    outcome = facepose("demo", "--out", tmp_path / "demo")
-    probes, first, named = (int(word) for word in outcome.stdout.split() if word.isdigit())
+    """From outside the checkout, with XLA's own settings, and with no way to the network."""
+    script = """
+import sys
+def refuse(event, _):
+    assert event not in ("socket.connect", "socket.getaddrinfo"), event
+sys.addaudithook(refuse)
+from facepose_jax.cli import main
+main()
+"""
+    command = [sys.executable, "-c", script, "demo", "--out", "demo"]
+    said = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"XLA_FLAGS": ""})
+    probes, first, named = (int(word) for word in said.split() if word.isdigit())
     assert first == probes == 24 and named >= 20
     assert Image.open(tmp_path / "demo" / "result.png").width > 1000
     assert "holds other files" in facepose("demo", "--out", tmp_path).stderr

@@ -66,7 +66,10 @@ def test_mirroring_negates_yaw_and_roll_and_swaps_sides(graph, shoot):
 
 
 def test_pictures_without_a_face_have_none(graph, rng):
-    draw = jax.jit(lambda key: to_gray(clutter(key, (216, 288))))
+    draw = jax.jit(
+        lambda key: to_gray(clutter(key, (216, 288))),
+        compiler_options={"xla_backend_optimization_level": 2},
+    )
     rooms = [draw(key) for key in jax.random.split(jax.random.key(99), 20)]
     plain = [np.zeros((216, 288), "f"), np.ones((216, 288), "f"), rng.random((216, 288), "f")]
     assert not any(locate(graph, image).found for image in plain + rooms)

@@ -14,6 +14,7 @@ from facepose_jax.implicit import (
     yaw_pieces,
 )
 
+fit, cluster_poses = jax.jit(fit), jax.jit(cluster_poses, static_argnums=1)
 BASES = [LinearBasis(2), yaw_pieces(3)]
 
 
@@ -29,8 +30,13 @@ def paper_model(angles, values, query, weights=None):
     return (k(query) @ q).reshape(len(query), *values.shape[1:])
 
 
+@jax.jit
+def evaluate(model, query):
+    return jax.vmap(model)(query)
+
+
 def predict(basis, angles, values, query, **options):
-    return jax.vmap(fit(basis, jnp.array(angles), jnp.array(values), **options))(jnp.array(query))
+    return evaluate(fit(basis, jnp.array(angles), jnp.array(values), **options), jnp.array(query))
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])
@@ -119,7 +125,7 @@ def test_gradients_are_finite_with_one_view_and_an_unseen_node(basis):
     def total(angles, values, weights):
         return fit(basis, angles, values, weights=weights)(jnp.ones(2)).sum()
 
-    gradients = jax.grad(total, (0, 1, 2))(
+    gradients = jax.jit(jax.grad(total, (0, 1, 2)))(
         jnp.zeros((1, 2)), jnp.ones((1, 2, 3)), jnp.array([[1.0, 0]])
     )
     assert all(np.isfinite(g).all() for g in gradients)

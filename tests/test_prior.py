@@ -15,6 +15,7 @@ from facepose_jax.implicit import (
     yaw_pieces,
 )
 
+adapt = jax.jit(adapt)
 BASIS = LinearBasis(1)
 SWAP = Mirror(jnp.array([1, 0]), jnp.stack([jnp.eye(8)[::-1]] * 2), jnp.array([-1.0]))
 
@@ -87,7 +88,8 @@ def test_a_learned_prior_recognises_the_other_side_from_one_view(rng):
         found.append(np.mean((predicted - probes.features)[:, 1] ** 2))
     assert found[1] < 0.5 * found[0]
     for kind, least, most in (gallery.Adapted(prior), 0.95, 1), (gallery.Implicit(basis), 0, 0.1):
-        best = gallery.score(gallery.enroll(kind, enrolled), probes).argmax(axis=1)
+        people = jax.jit(gallery.enroll)(kind, enrolled)
+        best = jax.jit(gallery.score)(people, probes).argmax(axis=1)
         assert least <= np.mean(best == np.arange(20)) <= most
 
 

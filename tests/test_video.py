@@ -133,7 +133,9 @@ def test_bad_videos_get_a_status_and_stop_nothing(film, save_video, tmp_path):
     save_video(tmp_path / "people" / "ada" / "wall.mp4", [WALL] * 3)
     shutil.copy(tmp_path / "cut.mp4", tmp_path / "people" / "ada")
     message = facepose("enroll", tmp_path / "gallery", tmp_path / "people").stderr
-    assert "cut.mp4: not a video, or damaged" in message and "wall.mp4: no face" in message
+    assert (
+        "cut.mp4: unreadable (not a video, or damaged" in message and "wall.mp4: no face" in message
+    )
 
 
 def test_without_the_extra_the_error_says_how_to_get_it(monkeypatch):

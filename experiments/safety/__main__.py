@@ -4,7 +4,9 @@ from importlib import import_module
 from experiments.benchmark import print_rows
 
 parser = argparse.ArgumentParser(prog="python -m experiments.safety")
-parser.add_argument("parts", nargs="+", choices=["strangers", "crowds", "no_face", "intruders"])
+parser.add_argument(
+    "parts", nargs="+", choices=["strangers", "crowds", "no_face", "intruders", "large_photos"]
+)
 parser.add_argument(
     "--split", choices=["test", "train"], default="test", help="train is for tuning"
 )

@@ -1,5 +1,6 @@
 """Scoring and searching linear models of rendered people, beside three templates a person."""
 
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -119,6 +120,11 @@ def rows(peers: bool) -> list[Row]:
             results.append(
                 Row(f"Agreement, {title}, {name}", target, agreement(own, best, strangers))
             )
+    for length in (256, 512, compact.kind.shortlist):
+        shorter = replace(compact, kind=replace(compact.kind, shortlist=length))
+        (batch,) = race(partial(top_k, shorter, take(probes, slice(_PROBES))), rounds=1)
+        figures = agreement(np.asarray(top_k(shorter, probes).person), best, strangers)
+        results.append(Row(f"A shortlist of {length}", "", f"{figures}; 256 probes {batch:.0f} ms"))
     times = race(*(partial(top_k, exact, take(probes, slice(n))) for n in (1, _PROBES)), rounds=1)
     figures = "{:.0f} and {:.0f} ms".format(*times)
     results.append(Row("Exact top 10 of 100,000, 1 and 256 at a time", "", figures))

@@ -1,0 +1,1 @@
+"""Three examples of gradients through the library, each measured on unseen people."""

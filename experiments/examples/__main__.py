@@ -1,0 +1,3 @@
+from experiments.findings import main
+
+main("experiments.examples", ["bank", "extractor", "pose"])
