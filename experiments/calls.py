@@ -56,8 +56,8 @@ class _Inputs:
     def random(self, *shape: int) -> np.ndarray:
         return np.asarray(self.rng.uniform(0.05, 0.95, shape), np.float32)
 
-    def faces(self, *batch: int, features: int = 32) -> fp.Face:
-        return fp.Face(*(self.random(*batch, *own) for own in [(47, features), (2,), (47,)]))
+    def faces(self, *batch: int, nodes: int = 47, features: int = 32) -> fp.Face:
+        return fp.Face(*(self.random(*batch, *own) for own in [(nodes, features), (2,), (nodes,)]))
 
     def like(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Stands in for a result, without compiling anything."""
@@ -195,6 +195,9 @@ def _gallery(x: _Inputs) -> Iterator[Entry]:
     small = x.like(gallery.enroll, x.like(compact[1].function, *compact[1].arguments), x.everybody)
     yield _call(gallery.top_k, small, x.probes, k=3, of="Compact", smooth=[1])
     hmms = gallery.Hmms(x.like(partial(hmm.initial_hmm, states=4), x.views.features), iterations=2)
+    fused = gallery.Fused(x.kind), x.faces(x.count, 4, nodes=49)
+    yield _call(gallery.enroll, *fused, of="Fused")
+    yield _call(gallery.score, x.like(gallery.enroll, *fused), take(fused[1], 0), of="Fused")
     for kind in (linear, x.kind, gallery.Templates(), hmms):
         yield _call(gallery.enroll, kind, x.everybody, of=type(kind).__name__)
         enrolled = x.like(gallery.enroll, kind, x.everybody)

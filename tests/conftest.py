@@ -1,4 +1,5 @@
 import os
+import shutil
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,10 @@ os.environ["MPLBACKEND"] = "agg"
 QUICK = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 OLDER_EMITTERS = " --xla_cpu_use_fusion_emitters=false" if jax.__version_info__ < (0, 11) else ""
 os.environ.setdefault("XLA_FLAGS", QUICK + OLDER_EMITTERS)
+
+
+def pytest_report_header():
+    return f"jax {jax.__version__}"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -105,3 +110,11 @@ def save_video():
         return path
 
     return save_video
+
+
+@pytest.fixture
+def here(original, tmp_path, monkeypatch):
+    """A copy of the module's `original` folder to work in."""
+    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

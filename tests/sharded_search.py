@@ -7,7 +7,6 @@ import jax
 import numpy as np
 
 import facepose_jax as fp
-from facepose_jax.gallery import ShardedGallery
 from facepose_jax.io import store
 
 folder = Path(sys.argv[1])
@@ -32,9 +31,9 @@ for path in sorted(folder.glob("*.gallery")):
     own = sum(stop - start for start, stop in set(read))
     assert own == len(loaded.gallery) // jax.process_count(), read
     for sharded in loaded, fp.gallery.shard(whole, mesh):
-        scores = jax.jit(ShardedGallery.score)(sharded, probes)
+        scores = jax.jit(fp.gallery.score)(sharded, probes)
         np.testing.assert_allclose(scores, jax.jit(fp.gallery.score)(whole, probes), atol=1e-6)
-        best = jax.jit(ShardedGallery.top_k, static_argnames="k")(sharded, probes, k=5)
+        best = jax.jit(fp.gallery.top_k, static_argnames="k")(sharded, probes, k=5)
         expected = jax.jit(fp.gallery.top_k, static_argnames="k")(whole, probes, k=5)
         np.testing.assert_array_equal(best.person, expected.person)
         np.testing.assert_allclose(best.score, expected.score, atol=1e-6)

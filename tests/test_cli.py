@@ -1,9 +1,11 @@
 import gc
 import os
+import re
 import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -29,13 +31,6 @@ def original(tmp_path_factory, save_photo):
     (folder / "broken.jpg").write_text("not a photo")
     assert facepose("enroll", folder / "gallery", folder / "people").exit_code == 0
     return folder
-
-
-@pytest.fixture
-def here(original, tmp_path, monkeypatch):
-    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
 
 
 @pytest.mark.parametrize("model", ["linear", "piecewise", "templates"])
@@ -226,19 +221,26 @@ def test_compiled_code_is_kept_in_a_private_folder_and_gives_the_same_answer(her
         assert run("open", *arguments) == first and not any((here / "open").iterdir())
 
 
-def test_demo(tmp_path):
+def test_the_demo_and_the_quickstart(tmp_path):
     """From outside the checkout, with XLA's own settings, and with no way to the network."""
     script = """
 import sys
 def refuse(event, _):
     assert event not in ("socket.connect", "socket.getaddrinfo"), event
 sys.addaudithook(refuse)
-from facepose_jax.cli import main
-main()
+from facepose_jax.cli import app
+app(standalone_mode=False)
+exec(sys.stdin.read())
 """
+    readme = (Path(__file__).parents[1] / "README.md").read_bytes()
+    quickstart = re.search(rb"```python\n(.*?)```", readme, re.DOTALL)[1]
+    for name, own in (b"people", b"demo/people"), (b"who.jpg", b"demo/probes/head2/13.jpg"):
+        quickstart = quickstart.replace(name, own)
     command = [sys.executable, "-c", script, "demo", "--out", "demo"]
-    said = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"XLA_FLAGS": ""})
+    said = subprocess.check_output(
+        command, input=quickstart, cwd=tmp_path, env=os.environ | {"XLA_FLAGS": ""}
+    )
     probes, first, named = (int(word) for word in said.split() if word.isdigit())
-    assert first == probes == 24 and named >= 20
+    assert first == probes == 24 and named >= 20 and said.split()[-1] == b"head2"
     assert Image.open(tmp_path / "demo" / "result.png").width > 1000
     assert "holds other files" in facepose("demo", "--out", tmp_path).stderr

@@ -53,6 +53,12 @@ def noise_like(x, rng):
     return noise.astype(x.dtype)
 
 
+def another(x):
+    if jnp.issubdtype(x.dtype, jax.dtypes.prng_key):
+        return jax.random.fold_in(x, 1)
+    return 0.9 * x if continuous(x) else x
+
+
 def directions(call):
     """Each value moves in proportion to its size, so that weights and variances stay positive."""
     rng = np.random.default_rng(0)
@@ -153,13 +159,13 @@ def test_the_others_batch_and_keep_their_precision(name):
     for floats in (np.float64, np.float32):
         with jax.enable_x64(floats is np.float64):
             *shared, last = cast(call.arguments, floats)
-            twice = jax.tree.map(lambda x: jnp.stack([x, x]), last)
+            twice = jax.tree.map(lambda x: jnp.stack([x, another(x), x]), last)
             batched = jax.jit(jax.vmap(call.function, (*[None] * len(shared), 0)))
             results = filter(continuous, jax.tree.leaves(batched.eval_shape(*shared, twice)))
             assert {x.dtype for x in results} == {np.dtype(floats)}
     for leaf in map(np.asarray, filter(continuous, jax.tree.leaves(batched(*shared, twice)))):
         assert np.isfinite(leaf).all()
-        np.testing.assert_allclose(*leaf, rtol=1e-3, atol=1e-3)
+        np.testing.assert_allclose(*leaf[::2], rtol=1e-3, atol=1e-3)
 
 
 def test_a_match_scores_gradient_reaches_everything_that_led_to_it():
@@ -181,6 +187,14 @@ def test_a_match_scores_gradient_reaches_everything_that_led_to_it():
     assert all(np.isfinite(x).all() for x in jax.tree.leaves(pulls(0 * image, *rest)))
 
 
+@pytest.mark.parametrize("name", ["graph.locate_faces", "graph.locate_in_box", "graph.track"])
+def test_the_other_ways_to_locate_trace_a_gradient_to_the_pixels(name):
+    function, (graph, image, *rest), _ = CALLS[name]
+    pull = jax.grad(lambda image: function(graph, image, *rest).landmarks.sum())
+    # A gradient that is all zeros would need none of the filters.
+    assert "convolution" in jax.jit(pull).lower(image).as_text()
+
+
 def test_a_match_scores_gradient_reaches_the_network_and_the_hmm():
     joint, frontals, profiles, _ = CALLS["profile.identification_loss"].arguments
     faces = jax.vmap(lambda image: fp.gallery.as_frames(image.T))
@@ -193,5 +207,6 @@ def test_a_match_scores_gradient_reaches_the_network_and_the_hmm():
         )
 
     network, common = jax.jit(jax.grad(score, (0, 1)))(joint, joint.prototype)
+    assert not any(np.any(pull) for pull in jax.tree.leaves(network.prototype))
     for pull in (*jax.tree.leaves(network.network), *common.moves, common.emissions.variances):
         assert np.isfinite(pull).all() and np.abs(pull).max() > 0

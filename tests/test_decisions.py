@@ -25,13 +25,6 @@ def original(tmp_path_factory, save_photo):
     return folder
 
 
-@pytest.fixture
-def here(original, tmp_path, monkeypatch):
-    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 @pytest.mark.parametrize("people", [1, 5, 30, 1000])
 @pytest.mark.parametrize("camera", [0, 1.5])
 def test_strangers_pass_at_no_more_than_the_rate_whatever_the_gallery(rng, people, camera):

@@ -214,6 +214,8 @@ def test_galleries_on_different_bases_do_not_join(rng):
 def test_indices_outside_the_gallery_are_refused(rng, change, people):
     with pytest.raises(ValueError, match="no person"):
         change(enroll(Templates(), faces(rng, 3, 7)), people)
+    with pytest.raises(ValueError, match="for a mask"):
+        change(enroll(Templates(), faces(rng, 3, 7)), [False, False, True])
 
 
 @every_kind

@@ -44,6 +44,11 @@ def test_coverage_and_mugshots_show_what_they_are_given(rng):
     assert [label.get_text() for label in axes.get_yticklabels()] == list(rows)
 
 
+def test_curves_added_to_axes_keep_their_labels():
+    axes = plots.plot_cmc({"b": [0.2, 1]}, axes=plots.plot_cmc({"a": [0.5, 1]}))
+    assert [text.get_text() for text in axes.get_legend().texts] == ["a", "b"]
+
+
 def test_an_alignments_borders_lie_where_the_image_changes(rng):
     image = np.float32(np.repeat([0.1, 0.9, 0.4], [5, 4, 7]) + rng.normal(0, 0.02, (6, 16)))
 

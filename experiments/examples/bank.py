@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array
 from matplotlib.figure import Figure
 
@@ -43,29 +42,10 @@ def no_change() -> Change:
     return Change(jnp.zeros(5), jnp.zeros(()), jnp.zeros(47))
 
 
-def learn(
-    start: Any, kind: fp.gallery.Kind, photos: people.Photos, steps: int
-) -> tuple[Change, list]:
-    optimiser = optax.adam(optax.cosine_decay_schedule(0.04, steps))
-
-    def loss(change: Change, batch: people.Photos) -> Array:
-        faces = people.describe_all(partial(extract, start, change), batch)
-        return people.identification_loss(kind, faces)
-
-    @jax.jit
-    def step(change: Change, state: Any, batch: people.Photos) -> tuple[Change, Any, Array]:
-        value, gradient = jax.value_and_grad(loss)(change, batch)
-        updates, state = optimiser.update(gradient, state)
-        return optax.apply_updates(change, updates), state, value
-
-    change, rng, losses = no_change(), np.random.default_rng(0), []
-    state = optimiser.init(change)
-    for _ in range(steps):
-        change, state, value = step(
-            change, state, people.sample(photos, rng, people=16, enrolled=1)
-        )
-        losses.append(float(value))
-    return change, losses
+def loss(start: Any, kind: fp.gallery.Kind, change: Change, batch: people.Photos) -> Array:
+    return people.identification_loss(
+        kind, people.describe_all(partial(extract, start, change), batch)
+    )
 
 
 def run(split: str, steps: int = 80) -> Findings:
@@ -77,15 +57,16 @@ def run(split: str, steps: int = 80) -> Findings:
     }
     figure, rows = Figure((12, 6.5), layout="constrained"), []
     for (name, (start, kind)), axes in zip(starts.items(), figure.subplots(2, 3), strict=True):
-        change, losses = learn(start, kind, training, steps)
+        change, losses = people.train(
+            partial(loss, start, kind), no_change(), training, steps=steps, rate=0.04, enrolled=1
+        )
         for when, own in ("before", no_change()), ("after", change):
             bank = own.of(getattr(start, "bank", start))
             errors = people.rank1_errors(kind, describe(start, own))
             rows.append([f"{name}, {when}", f"{bank.sigma / np.pi:.2f}π", *errors])
         axes[0].plot(losses)
         axes[0].set(title=name, xlabel="Step", ylabel="Loss")
-        widths = tuple((bank.sigma / bank.frequencies).tolist())
-        fp.plots.plot_bank(replace(bank, widths=widths), axes=axes[1]).set_title("Learned bank")
+        fp.plots.plot_bank(bank, axes=axes[1]).set_title("Learned bank")
         dots = axes[2].scatter(*shipped.graph.shape.nodes[:, :2].T, 90, np.exp(change.weights))
         figure.colorbar(dots, label="Learned weight")
         axes[2].set(aspect="equal", xticks=[], yticks=[])

@@ -1,12 +1,8 @@
 """Trains a small equinox network as the feature extractor, through enrolment and scoring."""
 
-from typing import Any
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-import optax
 from jax import Array
 
 import facepose_jax as fp
@@ -43,26 +39,14 @@ class Network(eqx.Module):
 
 
 def run(split: str, steps: int = 300) -> Findings:
-    (training, unseen), rng = people.training_and_unseen(split), np.random.default_rng(0)
+    training, unseen = people.training_and_unseen(split)
     kind = fp.gallery.Implicit(fp.implicit.LinearBasis(2), ridge=1.0)
-    optimiser = optax.adam(optax.cosine_decay_schedule(0.01, steps))
 
     def loss(network: Network, batch: people.Photos) -> Array:
         return people.identification_loss(kind, people.describe_all(network, batch))
 
-    @eqx.filter_jit
-    def step(network: Network, state: Any, batch: people.Photos) -> tuple[Network, Any, Array]:
-        value, gradient = eqx.filter_value_and_grad(loss)(network, batch)
-        updates, state = optimiser.update(gradient, state)
-        return eqx.apply_updates(network, updates), state, value
-
-    network = start = Network(jax.random.key(0))
-    state, losses = optimiser.init(network), []
-    for _ in range(steps):
-        batch = people.sample(training, rng, people=16, enrolled=2)
-        network, state, value = step(network, state, batch)
-        losses.append(float(value))
-
+    start = Network(jax.random.key(0))
+    network, losses = people.train(loss, start, training, steps=steps, rate=0.01, enrolled=2)
     describe = eqx.filter_jit(people.describe_all)
     rows = [
         [when, *people.rank1_errors(kind, describe(own, unseen))]

@@ -1,8 +1,9 @@
 """Photos to learn from and unseen ones: London's if FACEPOSE_DATA is set, else procedural heads."""
 
 import os
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -73,18 +74,45 @@ def describe_all(extractor: fp.features.Extractor, photos: Photos) -> fp.Face:
 
 def identification_loss(kind: fp.gallery.Kind, faces: fp.Face) -> jax.Array:
     """Enrol each person from all their faces but the last, and ask whose that one is."""
-    views, probes = (jax.tree.map(lambda x, i=i: x[:, i], faces) for i in (np.s_[:-1], -1))
+    views, probes = take(faces, np.s_[:, :-1]), take(faces, np.s_[:, -1])
     scores = fp.gallery.score(fp.gallery.enroll(kind, views), probes)
     # Standardised, the scores cannot lower the loss by all drawing together.
     logits = 2 * jax.nn.standardize(scores, epsilon=1e-8)
     return optax.softmax_cross_entropy_with_integer_labels(logits, np.arange(len(logits))).mean()
 
 
-def sample(photos: Photos, rng: np.random.Generator, *, people: int, enrolled: int) -> Photos:
+def _sample(photos: Photos, rng: np.random.Generator, enrolled: int) -> Photos:
     """Some people, all with the same views from one occasion and then a probe from the other."""
-    who = rng.permutation(len(photos.images))[:people, None]
+    who = rng.permutation(len(photos.images))[:16, None]
     views = np.append(rng.permutation(FIRST)[:enrolled], rng.choice(LATER))
     return take(photos, (who, (views + 5 * rng.integers(2)) % 10))
+
+
+def train(
+    loss: Callable[[Any, Photos], jax.Array],
+    start: Any,
+    photos: Photos,
+    *,
+    steps: int,
+    rate: float,
+    enrolled: int,
+) -> tuple[Any, list[float]]:
+    """Adam on any pytree of floats, such as an equinox module, and the loss at each step."""
+    optimiser = optax.adam(optax.cosine_decay_schedule(rate, steps))
+
+    @jax.jit
+    def step(model: Any, state: Any, batch: Photos) -> tuple[Any, Any, jax.Array]:
+        value, gradient = jax.value_and_grad(loss)(model, batch)
+        updates, state = optimiser.update(gradient, state)
+        return optax.apply_updates(model, updates), state, value
+
+    model, state, losses = start, optimiser.init(start), []
+    rng = np.random.default_rng(0)
+    for _ in range(steps):
+        batch = _sample(photos, rng, enrolled)
+        model, state, value = step(model, state, batch)
+        losses.append(float(value))
+    return model, losses
 
 
 def rank1_errors(kind: fp.gallery.Kind, faces: fp.Face) -> list[str]:

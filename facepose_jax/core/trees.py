@@ -11,9 +11,13 @@ import numpy as np
 Tree = TypeVar("Tree")
 
 
+def _unless_traced(*values: Any) -> ModuleType:
+    return jnp if any(isinstance(x, jax.core.Tracer) for x in values) else np
+
+
 def stack(trees: Iterable[Tree]) -> Tree:
-    """Single examples as one batch of NumPy arrays."""
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+    """Single examples as one batch: of NumPy arrays, unless they are being traced."""
+    return jax.tree.map(lambda *leaves: _unless_traced(*leaves).stack(leaves), *trees)
 
 
 def concatenate(batches: Iterable[Tree]) -> Tree:
@@ -22,8 +26,9 @@ def concatenate(batches: Iterable[Tree]) -> Tree:
 
 
 def take(tree: Tree, index: Any) -> Tree:
-    """`leaf[index]` of every leaf, as NumPy arrays."""
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[index], tree)
+    """`leaf[index]` of every leaf, as NumPy arrays unless they are being traced."""
+    module = _unless_traced(index, *jax.tree.leaves(tree))
+    return jax.tree.map(lambda leaf: module.asarray(leaf)[index], tree)
 
 
 def namespace(tree: Any) -> ModuleType:

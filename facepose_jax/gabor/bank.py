@@ -1,6 +1,7 @@
 """The Gabor filter bank and its one-dimensional factors."""
 
 import math
+from dataclasses import replace
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -16,7 +17,7 @@ class GaborBank(eqx.Module):
         sigma: the envelope's width in radians of the wave.
         directions: how many; direction μ points at μπ/directions from x towards y.
         widths: each scale's σ/k in pixels, by which arrays are sized when tracing. If you learn
-            the bank, set them anew before they are a tenth off, or for `jets` alone a quarter.
+            the bank, take `resized()` before they are a tenth off, or for `jets` alone a quarter.
     """
 
     frequencies: Float[Array, " scales"]
@@ -41,6 +42,10 @@ class GaborBank(eqx.Module):
         along = jnp.asarray(np.stack([np.cos(angles), np.sin(angles)], 1), self.frequencies.dtype)
         return (self.frequencies[:, None, None] * along[None]).reshape(-1, 2)
 
+    def resized(self) -> "GaborBank":
+        """The same kernels, with `widths` that suit them. Call it outside `jit`."""
+        return replace(self, widths=tuple(np.asarray(self.sigma / self.frequencies).tolist()))
+
     def envelope(
         self, offsets: Float[Array, "points pixels"]
     ) -> Float[Array, "scales points pixels"]:
@@ -56,15 +61,14 @@ def gabor_bank(
     scales: int = 5,
     directions: int = 8,
     highest: float = math.pi / 2,
-    spacing: float = math.sqrt(2),
     sigma: float = 2 * math.pi,
 ) -> GaborBank:
-    """A bank whose frequencies fall from `highest` by a factor of `spacing` a scale.
+    """A bank whose frequencies fall from `highest` by half an octave a scale.
 
     The default has 40 kernels; `scales=4` gives the 32 of Hüsken et al.
     """
-    if min(scales, directions) < 1 or min(highest, spacing, sigma) <= 0:
+    if min(scales, directions) < 1 or min(highest, sigma) <= 0:
         raise ValueError("a Gabor bank needs positive counts, frequencies and sigma")
-    frequencies = highest * spacing ** -np.arange(scales, dtype=float)
+    frequencies = highest * math.sqrt(2) ** -np.arange(scales, dtype=float)
     widths = tuple((sigma / frequencies).tolist())
     return GaborBank(jnp.asarray(frequencies), jnp.asarray(np.float64(sigma)), directions, widths)

@@ -17,7 +17,7 @@ _HMMS_PER_BLOCK = 64
 _WIDENED_PER_BLOCK = 2048
 
 
-def face_shape(kind: Kind, models: Model) -> tuple[int, int] | None:
+def probe_shape(kind: Kind, models: Model) -> tuple[int, int] | None:
     """The (nodes, features) that probes of stacked `models` must have. HMMs take any length."""
     if isinstance(kind, Hmms | Joint):
         return None

@@ -12,7 +12,7 @@ from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
 from facepose_jax.core.trees import map_blocks, namespace
 from facepose_jax.gallery.cosines import Model
-from facepose_jax.gallery.kinds import Kind, face_shape, fewest_nodes
+from facepose_jax.gallery.kinds import Kind, fewest_nodes, probe_shape
 
 People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
 _PEOPLE_PER_BATCH = 32
@@ -66,7 +66,7 @@ def join(first: Gallery, *others: Gallery) -> Gallery:
         raise ValueError(
             "the galleries hold different kinds of model, or different bases or priors"
         )
-    if len(shapes := {face_shape(g.kind, g.models) for g in galleries}) > 1:
+    if len(shapes := {probe_shape(g.kind, g.models) for g in galleries}) > 1:
         raise ValueError(f"the galleries hold features of different shapes: {shapes}")
 
     def concatenate(*arrays: Array) -> Array:
@@ -87,6 +87,9 @@ def add(gallery: Gallery, views: Face) -> Gallery:
 
 def _indices(gallery: Gallery, people: People) -> Array | np.ndarray:
     """Refuse indices that JAX would silently clamp or wrap, where their values are known."""
+    given = people if isinstance(people, jax.core.Tracer) else np.asarray(people)
+    if given.size and not jnp.issubdtype(given.dtype, jnp.integer):
+        raise ValueError(f"expected people's indices, got {given.dtype}; for a mask, use nonzero")
     if isinstance(people, jax.core.Tracer):
         return people
     indices = np.asarray(people, int)

@@ -14,8 +14,9 @@ from facepose_jax.core.maths import as_float
 from facepose_jax.core.trees import map_blocks, map_images
 from facepose_jax.gallery.compact import Compact
 from facepose_jax.gallery.cosines import Model
-from facepose_jax.gallery.kinds import face_shape, people_per_block
+from facepose_jax.gallery.kinds import people_per_block, probe_shape
 from facepose_jax.gallery.people import Gallery
+from facepose_jax.gallery.sharding import ShardedGallery
 
 State = TypeVar("State")
 Compare = Callable[[Model, Face], Array]
@@ -32,7 +33,7 @@ class Matches(NamedTuple):
     score: Float[Array, "*probes k"]
 
 
-def best_of(matches: Matches, k: int) -> Matches:
+def _best_of(matches: Matches, k: int) -> Matches:
     """The `k` best along the last axis. Of equal scores, the earlier comes first."""
     scores, order = jax.lax.top_k(matches.score, k)
     return Matches(jnp.take_along_axis(matches.person, order, axis=-1), scores)
@@ -46,7 +47,7 @@ def _highest(scores: Float[Array, " people"], k: int) -> Matches:
     _, groups = jax.lax.top_k(scores[:whole].reshape(-1, _GROUP).max(axis=1), k)
     members = _GROUP * jnp.sort(groups)[:, None] + jnp.arange(_GROUP, dtype=groups.dtype)[None]
     people = jnp.append(members, jnp.arange(whole, len(scores), dtype=groups.dtype))
-    return best_of(Matches(people, scores[people]), k)
+    return _best_of(Matches(people, scores[people]), k)
 
 
 def _checked(gallery: Gallery, probes: Face) -> Face:
@@ -55,7 +56,7 @@ def _checked(gallery: Gallery, probes: Face) -> Face:
             "expected one face or a batch of them, got features of shape "
             f"{probes.features.shape} and weights of {probes.weights.shape}"
         )
-    enrolled = face_shape(gallery.kind, gallery.models)
+    enrolled = probe_shape(gallery.kind, gallery.models)
     if enrolled not in (None, probes.features.shape[-2:]):
         raise ValueError(
             f"the gallery holds (nodes, features) = {enrolled}, "
@@ -97,8 +98,10 @@ def _fold(
     return map_blocks(one, probes, size=_PROBES_PER_BLOCK)
 
 
-def score(gallery: Gallery, probes: Face) -> Float[Array, "*probes people"]:
+def score(gallery: Gallery | ShardedGallery, probes: Face) -> Float[Array, "*probes people"]:
     """Scores of one face, or a batch, with every person; -inf for those not valid."""
+    if isinstance(gallery, ShardedGallery):
+        return gallery.on_each(score, probes)[..., : len(gallery)]
 
     def write(scores: Array, block: Array, start: Array | int) -> Array:
         return jax.lax.dynamic_update_slice(scores, block, (start,))
@@ -112,13 +115,23 @@ def _top_k(compare: Compare, gallery: Gallery, probes: Face, k: int) -> Matches:
     def merge(best: Matches, block: Array, start: Array | int) -> Matches:
         places, scores = _highest(block, k)
         new = Matches(places + jnp.asarray(start, places.dtype), scores)
-        return best_of(jax.tree.map(jnp.append, best, new), k)
+        return _best_of(jax.tree.map(jnp.append, best, new), k)
 
     nobody = Matches(jnp.full(k, -1, jnp.int32), jnp.full(k, -jnp.inf, probes.features.dtype))
     return _fold(compare, gallery, probes, nobody, merge)
 
 
-def top_k(gallery: Gallery, probes: Face, *, k: int) -> Matches:
+def _top_k_of_shards(sharded: ShardedGallery, probes: Face, k: int) -> Matches:
+    """Only each device's best `k` travel."""
+
+    def local(own: Gallery, probes: Face) -> Matches:
+        person, scores = top_k(own, probes, k=k)
+        return Matches(jnp.where(person < 0, -1, person + sharded.first_here()), scores)
+
+    return _best_of(sharded.on_each(local, probes), min(k, len(sharded)))
+
+
+def top_k(gallery: Gallery | ShardedGallery, probes: Face, *, k: int) -> Matches:
     """The `k` best people for one face or a batch, without holding all the scores.
 
     `k` is cut to the gallery's length. Of equal scores, the lower index comes first. With a
@@ -126,6 +139,8 @@ def top_k(gallery: Gallery, probes: Face, *, k: int) -> Matches:
     """
     if k < 1:
         raise ValueError(f"k must be at least 1, got {k}")
+    if isinstance(gallery, ShardedGallery):
+        return _top_k_of_shards(gallery, probes, k)
     kind, k, probes = gallery.kind, min(k, len(gallery)), _checked(gallery, probes)
     if not isinstance(kind, Compact) or not k:
         return _top_k(kind.compare, gallery, probes, k)
@@ -137,7 +152,7 @@ def top_k(gallery: Gallery, probes: Face, *, k: int) -> Matches:
             model = tuple(x[jnp.maximum(person, 0)] for x in gallery.models)
             return _valid_scores(kind.compare, model, person >= 0, probe)
 
-        return best_of(Matches(people, map_blocks(one, people, size=_RESCORED_PER_BLOCK)), k)
+        return _best_of(Matches(people, map_blocks(one, people, size=_RESCORED_PER_BLOCK)), k)
 
     count = min(max(kind.shortlist, 4 * k), len(gallery))
     codes = Gallery(kind, kind.codes(gallery.models), gallery.valid)

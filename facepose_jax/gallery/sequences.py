@@ -79,9 +79,10 @@ class Joint(eqx.Module):
         each = jax.vmap(self.joint)(without_padding(views).features.swapaxes(1, 2))
         used = views.weights.any(axis=1).astype(views.features.dtype)
         share = safe_divide(used, used.sum())
-        differences = jax.vmap(_difference, (0, None))(each, self.joint.prototype)
+        prototype = jax.lax.stop_gradient(self.joint.prototype)
+        differences = jax.vmap(_difference, (0, None))(each, prototype)
         return jax.tree.map(lambda x: jnp.tensordot(share, x, 1, precision=EXACT), differences)
 
     def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
         """Each person's score."""
-        return _ratios(self.joint.prototype, models, probe)
+        return _ratios(jax.lax.stop_gradient(self.joint.prototype), models, probe)

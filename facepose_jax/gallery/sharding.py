@@ -5,21 +5,18 @@ from typing import Any
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array, Float
+from jaxtyping import Array, Int
 
 from facepose_jax.core.face import Face
-from facepose_jax.gallery import search
 from facepose_jax.gallery.people import Gallery
-from facepose_jax.gallery.search import Matches
 
 _EVERYWHERE = PartitionSpec()
 
 
 class ShardedGallery(eqx.Module):
-    """Each device holds an equal stretch of the people, and every device gets the whole answer.
+    """For `score` and `top_k`. Each device holds a stretch of the people, and the whole answer.
 
     Attributes:
         gallery: padded with invalid people to a multiple of the devices.
@@ -33,7 +30,7 @@ class ShardedGallery(eqx.Module):
     def __len__(self) -> int:
         return self.people
 
-    def _on_each(self, local: Callable[[Gallery, Face], Any], probes: Face) -> Any:
+    def on_each(self, local: Callable[[Gallery, Face], Any], probes: Face) -> Any:
         """`local`'s results on each device's people, side by side along their last axis."""
         axes = self.mesh.axis_names
 
@@ -46,19 +43,9 @@ class ShardedGallery(eqx.Module):
             run, mesh=self.mesh, in_specs=specs, out_specs=_EVERYWHERE, check_vma=False
         )(self.gallery.kind, (self.gallery.models, self.gallery.valid), probes)
 
-    def score(self, probes: Face) -> Float[Array, "*probes people"]:
-        """As `gallery.score`."""
-        return self._on_each(search.score, probes)[..., : self.people]
-
-    def top_k(self, probes: Face, *, k: int) -> Matches:
-        """As `gallery.top_k`. Only each device's best `k` travel."""
-
-        def local(own: Gallery, probes: Face) -> Matches:
-            best = search.top_k(own, probes, k=k)
-            first = jax.lax.axis_index(self.mesh.axis_names) * len(own)
-            return Matches(jnp.where(best.person < 0, -1, best.person + first), best.score)
-
-        return search.best_of(self._on_each(local, probes), min(k, self.people))
+    def first_here(self) -> Int[Array, ""]:
+        """Within `on_each`, the index of this device's first person."""
+        return jax.lax.axis_index(self.mesh.axis_names) * (len(self.gallery) // self.mesh.size)
 
 
 def spread_rows(

@@ -90,6 +90,8 @@ def search(
 
     If `image` is padded at the right and bottom, `extent` is its true (width, height).
     """
+    if faces < 1:
+        raise ValueError(f"faces must be at least 1, got {faces}")
     levels = pyramid(image)
     found = scan(graph.scanner, levels)
     if extent is not None:
@@ -120,6 +122,8 @@ def refine(
     `odds` are the search's log-odds for this spot; the default suits a start that the caller
     trusts. `extent` is as in `search`. Each of the `passes` crops the face anew.
     """
+    if passes < 1:
+        raise ValueError(f"passes must be at least 1, got {passes}")
     levels = pyramid(image)
     start = jax.tree.map(lambda x: jnp.asarray(x, levels.pixels.dtype), start)
 

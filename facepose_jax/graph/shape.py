@@ -69,10 +69,7 @@ class Location(eqx.Module):
     confidence: Float[Array, "*batch"]
 
     def __repr__(self) -> str:
-        if (
-            isinstance(self.confidence, jax.core.Tracer)
-            or getattr(self.confidence, "shape", None) != ()
-        ):
+        if not eqx.is_array(self.box) or isinstance(self.box, jax.core.Tracer) or self.box.ndim > 1:
             return eqx.tree_pformat(self)
         pose = "yaw {:.1f}°, pitch {:.1f}°, roll {:.1f}°".format(*np.degrees(self.pose))
         box = "({:.0f}, {:.0f}, {:.0f}, {:.0f})".format(*np.asarray(self.box))

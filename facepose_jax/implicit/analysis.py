@@ -9,7 +9,7 @@ from facepose_jax.core.maths import EXACT, as_float, safe_angle, unit, wrap
 from facepose_jax.implicit.basis import Basis, LinearBasis
 from facepose_jax.implicit.model import regress
 
-_ITERATIONS = 12
+_ITERATIONS, _RIDGE = 12, 1e-4
 
 
 def _shape_terms(landmarks: Float[Array, "nodes 2"]) -> Float[Array, " terms"]:
@@ -60,7 +60,6 @@ def fit_analysis(
     landmarks: Float[Array, "views nodes 2"],
     *,
     weights: Float[Array, " views"] | None = None,
-    ridge: Array | float = 1e-4,
 ) -> AnalysisMapping:
     """Fit the mapping to one person's views or, for unseen people, to many people's together.
 
@@ -69,7 +68,6 @@ def fit_analysis(
         angles: each view's pose, in radians.
         landmarks: each view's (x, y) points, all known, in any units.
         weights: how much each view counts. Zero marks padding.
-        ridge: as in `fit`. The landmarks are scaled to a total length of one.
     """
     if landmarks.ndim != 3 or landmarks.shape[2] != 2 or basis.amounts:
         raise ValueError(
@@ -78,4 +76,4 @@ def fit_analysis(
     angles = as_float(angles)
     circle = jnp.stack([jnp.cos(angles), jnp.sin(angles)], axis=1)
     terms = jax.vmap(_shape_terms)(landmarks)
-    return AnalysisMapping(basis, regress(basis, angles, terms, circle, weights, ridge))
+    return AnalysisMapping(basis, regress(basis, angles, terms, circle, weights, _RIDGE))

@@ -7,7 +7,7 @@ from jaxtyping import Array, Float
 from facepose_jax.core.maths import EXACT, as_float, safe_divide
 from facepose_jax.implicit.basis import PiecewiseBasis
 
-_ITERATIONS = 30
+_ITERATIONS, _NARROWEST = 30, 0.1
 
 
 def cluster_poses(
@@ -15,12 +15,11 @@ def cluster_poses(
     count: int,
     *,
     weights: Float[Array, " views"] | None = None,
-    narrowest: float = 0.1,
 ) -> PiecewiseBasis:
     """`count` pieces by k-means, each with its cluster's mean and spread as in Eq. 7.
 
     The start is the farthest-point choice, so no key is needed. Views of zero weight are ignored,
-    and no piece is narrower than `narrowest` radians.
+    and no piece is narrower than 0.1 radians.
     """
     if angles.ndim != 2 or count < 1:
         raise ValueError(
@@ -51,4 +50,4 @@ def cluster_poses(
     _, start = jax.lax.scan(farthest, jnp.full(len(angles), jnp.inf, angles.dtype), length=count)
     centres = jax.lax.fori_loop(0, _ITERATIONS, update, start)
     variance = jnp.sum(shares(centres) * distances(centres), axis=0)
-    return PiecewiseBasis(centres, jnp.sqrt(jnp.maximum(variance, narrowest**2)))
+    return PiecewiseBasis(centres, jnp.sqrt(jnp.maximum(variance, _NARROWEST**2)))

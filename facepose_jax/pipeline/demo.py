@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from facepose_jax.io.folders import photos_in
+from facepose_jax.io.images import open_photo
 from facepose_jax.pipeline.enrolment import enroll_folder
 from facepose_jax.pipeline.files import default_head_model, save
 from facepose_jax.pipeline.identify import identify
@@ -43,9 +44,7 @@ def _write_photos(folder: Path, progress: Callable[[range], Iterable[int]]) -> N
             part = "people" if view < len(_ENROLLED) else "probes"
             path = folder / part / f"head{person + 1}" / f"{view:02d}.jpg"
             path.parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(np.round(255 * np.asarray(photo)).astype(np.uint8)).save(
-                path, quality=92
-            )
+            open_photo(photo, mode="RGB").save(path, quality=92)
 
 
 def _tile(result: Result, path: Path) -> tuple[Image.Image, str]:

@@ -47,7 +47,7 @@ class Result:
         threshold: the score that the first candidate needs for this face.
     """
 
-    photo: Photo
+    photo: Photo = field(repr=False)
     status: Status
     error: str | None = None
     location: Location | None = field(default=None, repr=False)

@@ -21,33 +21,35 @@ def _percent(share: float, _: float) -> str:
     return f"{100 * share:g}%"
 
 
-def _legend(axes: Axes, labels: Sequence[str]) -> Axes:
-    if len(labels) > 1:
-        axes.legend(axes.lines, labels, frameon=False, fontsize="small")
+def _legend(axes: Axes) -> Axes:
+    if len(axes.get_legend_handles_labels()[0]) > 1:
+        axes.legend(frameon=False, fontsize="small")
     return axes
 
 
 def plot_cmc(curves: Mapping[str, ArrayLike], *, axes: Axes | None = None) -> Axes:
     """Results of `metrics.cmc` by label, up to rank 20."""
     axes = chart(axes, "Rank", "Right person within that rank")
-    for curve in curves.values():
+    for label, curve in curves.items():
         shares = np.asarray(curve)[:20]
-        axes.plot(1 + np.arange(len(shares)), shares, marker=".", clip_on=False)
+        axes.plot(1 + np.arange(len(shares)), shares, marker=".", label=label, clip_on=False)
     axes.locator_params("x", integer=True, min_n_ticks=1)
     axes.yaxis.set_major_formatter(_percent)
     axes.set_ylim(min(axes.get_ylim()[0], 0.95), 1)
-    return _legend(axes, list(curves))
+    return _legend(axes)
 
 
 def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
     """Results of `metrics.error_curve` by label, on logarithmic axes that reach down to zero."""
     axes = chart(axes, "False accepts", "False rejects")
-    for curve in curves.values():
+    for label, curve in curves.items():
         # The corners of the staircase, thinned so that a large test keeps a small plot.
         corners = np.flatnonzero(np.diff(curve.frr, prepend=2))
         steps = np.geomspace(1, len(corners), _MOST_POINTS).round().astype(int)
         kept = np.unique([*corners[steps - 1], *corners[-steps], len(curve.far) - 1])
-        axes.plot(curve.far[kept], curve.frr[kept], drawstyle="steps-post", clip_on=False)
+        axes.plot(
+            curve.far[kept], curve.frr[kept], drawstyle="steps-post", label=label, clip_on=False
+        )
     for name, rates in (
         ("x", [c.far for c in curves.values()]),
         ("y", [c.frr for c in curves.values()]),
@@ -57,7 +59,7 @@ def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
         getattr(axes, f"{name}axis").set_major_formatter(_percent)
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.tick_params("x", labelrotation=30)
-    return _legend(axes, list(curves))
+    return _legend(axes)
 
 
 def plot_error_by_yaw(rates: Sequence[Rate], edges: ArrayLike, *, axes: Axes | None = None) -> Axes:

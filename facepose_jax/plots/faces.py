@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import jax
 import numpy as np
 from jaxtyping import ArrayLike, Float
-from PIL import Image
 
 from facepose_jax.gabor import GaborBank, transform
 from facepose_jax.graph import Location
 from facepose_jax.hmm import Alignment
 from facepose_jax.implicit.coverage import closeness
+from facepose_jax.io.images import Photo, open_photo
 from facepose_jax.plots.axes import chart, picture
 from facepose_jax.plots.drawing import draw_location
 
@@ -24,9 +24,9 @@ Gray = Float[ArrayLike, "height width"]
 _LEAST_PIXELS = 600
 
 
-def plot_location(image: Gray, location: Location, *, axes: Axes | None = None) -> Axes:
-    """A photo with values in [0, 1], with its face's graph, box and pose axes."""
-    photo = Image.fromarray(np.round(255 * np.clip(image, 0, 1)).astype(np.uint8))
+def plot_location(photo: Photo, location: Location, *, axes: Axes | None = None) -> Axes:
+    """A photo, in any form that `examine` takes, with its face's graph, box and pose axes."""
+    photo = open_photo(photo, mode="RGB")
     zoom = max(1, _LEAST_PIXELS // max(photo.size))
     axes = picture(axes, np.asarray(draw_location(photo, location, zoom=zoom)))
     axes.images[-1].set_extent((-0.5, photo.width - 0.5, photo.height - 0.5, -0.5))
@@ -41,6 +41,7 @@ def _tiled(tiles: Float[np.ndarray, "rows columns height width"]) -> np.ndarray:
 
 def plot_bank(bank: GaborBank, *, axes: Axes | None = None) -> Axes:
     """The kernels' real parts, each at full contrast: a row a scale, and a column a direction."""
+    bank = bank.resized()
     reach = int(np.ceil(2.5 * max(bank.widths)))
     impulse = np.pad(np.ones((1, 1), np.float32), reach)
     kernels = np.asarray(jax.jit(transform)(bank, impulse)).real

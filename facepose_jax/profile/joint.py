@@ -14,6 +14,8 @@ from facepose_jax.profile.rows import RowMlp, row_mlp
 Mugshots = Float[Array, "pairs 64 64"]
 # No predicted variance is further than e to this power from the prototype's.
 _VARIANCE_REACH = 2.0
+# An HMM takes its 4,096 pixels to be independent, so its log odds are scaled down by this.
+_SHARPNESS = 0.02
 
 
 class JointModel(eqx.Module):
@@ -39,14 +41,14 @@ class JointModel(eqx.Module):
 
 
 def untrained_joint(
-    key: PRNGKeyArray, prototype: Hmm, *, variances: bool = False, hidden: int = 16, reach: int = 1
+    key: PRNGKeyArray, prototype: Hmm, *, variances: bool = False, hidden: int = 16
 ) -> JointModel:
     """One that at first gives everybody the prototype. The paper's predicts no `variances`."""
     means = prototype.emissions.means
     if not isinstance(prototype.emissions, DiagonalGaussians) or means.shape[1:] != (1, PIXELS):
         raise ValueError("expected a 1D prototype of 64 values, with one diagonal Gaussian a state")
     start = jnp.pad(means[:, 0].T, [(0, 0), (0, variances * len(means))])
-    network = row_mlp(key, (PIXELS, PIXELS // 2), start, hidden=hidden, reach=reach)
+    network = row_mlp(key, (PIXELS, PIXELS // 2), start, hidden=hidden)
     return JointModel(network, prototype)
 
 
@@ -62,14 +64,11 @@ def identification_loss(
     frontals: Mugshots,
     profiles: Mugshots,
     people: Int[Array, " pairs"],
-    *,
-    sharpness: float = 0.02,
 ) -> Float[Array, ""]:
     """The cross-entropy of finding each profile's own person, through the forward algorithm.
 
-    `people` numbers each pair's person. An HMM takes its 4,096 pixels to be independent, so
-    `sharpness` scales its log odds down.
+    `people` numbers each pair's person.
     """
     scores = jax.vmap(log_likelihood, (None, 0))(jax.vmap(joint)(frontals), profiles.swapaxes(1, 2))
     own = people[:, None] == people[None]
-    return -jax.nn.logsumexp(jax.nn.log_softmax(sharpness * scores), axis=1, where=own).mean()
+    return -jax.nn.logsumexp(jax.nn.log_softmax(_SHARPNESS * scores), axis=1, where=own).mean()

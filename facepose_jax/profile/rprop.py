@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
+_SHRINK, _GROW, _SMALLEST = 0.5, 1.2, 1e-6
+
 
 class RpropState(NamedTuple):
     """Each parameter's step size, and the sign of its last gradient, or zero after a flip."""
@@ -14,14 +16,7 @@ class RpropState(NamedTuple):
     signs: Any
 
 
-def rprop(
-    initial_step: float = 0.01,
-    *,
-    shrink: float = 0.5,
-    grow: float = 1.2,
-    smallest: float = 1e-6,
-    largest: float = 1.0,
-) -> optax.GradientTransformation:
+def rprop(initial_step: float = 0.01, *, largest: float = 1.0) -> optax.GradientTransformation:
     """Resilient backpropagation without backtracking (iRPROP-), for whole batches.
 
     A parameter's step grows while its gradient keeps its sign. When the sign flips the step
@@ -34,8 +29,10 @@ def rprop(
 
     def resize(gradient: jax.Array, last: jax.Array, step: jax.Array) -> jax.Array:
         agreement = jnp.sign(gradient) * last
-        step = jnp.where(agreement > 0, step * grow, jnp.where(agreement < 0, step * shrink, step))
-        return jnp.clip(step, smallest, largest)
+        step = jnp.where(
+            agreement > 0, step * _GROW, jnp.where(agreement < 0, step * _SHRINK, step)
+        )
+        return jnp.clip(step, _SMALLEST, largest)
 
     def direction(gradient: jax.Array, last: jax.Array) -> jax.Array:
         return jnp.where(jnp.sign(gradient) * last < 0, 0, jnp.sign(gradient))
