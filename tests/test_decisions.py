@@ -28,10 +28,12 @@ def original(tmp_path_factory, save_photo):
 @pytest.mark.parametrize("people", [1, 5, 30, 1000])
 @pytest.mark.parametrize("camera", [0, 1.5])
 def test_strangers_pass_at_no_more_than_the_rate_whatever_the_gallery(rng, people, camera):
-    impostors = Impostors((0, 0, 0, 0), (1, 0, 0, 0), skew=0.05, camera=1.5)
+    impostors, given = Impostors((0, 0, 0, 0), (0.1, 0, 0, 0), skew=0.05, camera=1.5), np.ones(4)
     z = rng.normal(size=(4000, people))
-    best = -np.sort(-(camera + z + 0.05 * (z * z - 1)), axis=1)[:, : RIVALS + 1]
-    passed = np.mean([row[0] >= impostors.bar(0.05 / people, row[1:], people - 1) for row in best])
+    scores = 0.1 * camera + (1 - 0.1 * camera) * 0.1 * (z + 0.05 * (z * z - 1))
+    best = -np.sort(-scores, axis=1)[:, : RIVALS + 1]
+    bars = [impostors.threshold(0.05 / people, given, row[1:] / 0.1, people - 1) for row in best]
+    passed = np.mean(best[:, 0] >= bars)
     assert passed <= 0.05
     # Nor is it needlessly strict, once rivals show what the camera adds.
     assert passed > 0.005 or (not camera and people < 30)
@@ -149,6 +151,42 @@ def test_python_is_told_of_doubts_and_of_missing_people(here):
     ):
         fp.enroll_folder("few")
     assert caught.value.enrolment.roster.view_counts() == {"ada": 2}
+
+
+def test_a_new_persons_photo_of_somebody_enrolled_is_refused_or_else_reported(here):
+    for name in ("alias", "new"):
+        (here / "more" / name).mkdir(parents=True)
+    shutil.copy("probes/ada/a.jpg", "more/alias")
+    shutil.copy("probes/bo/a.jpg", "more/new/!.jpg")
+    shutil.copy("stranger/50.jpg", "more/new")
+    said = facepose("enroll", "gallery", "more").stderr
+    assert "a.jpg: enrolled, but check it: it looks like ada" in said
+    assert "!.jpg: left out" in said and views("gallery")["new"] == 1
+
+
+def test_swapped_photos_can_be_put_right(here):
+    for holders in (["bo", "ada"], ["ada", "bo"]):
+        for name, holder in zip(["ada", "bo"], holders, strict=True):
+            shutil.copytree(f"probes/{name}", f"two/{holder}", dirs_exist_ok=True)
+        said = facepose("enroll", "new", "two").stderr
+    assert said.startswith("Enrolled 2 views in place of 2")
+    assert lines("identify", "new", "people/ada/0.jpg")[0]["match"] == "ada"
+
+
+def test_a_change_to_somebody_else_or_a_folder_that_shares_a_file_replaces_nothing(here):
+    before = (here / "gallery").read_bytes()
+    shutil.copy("probes/bo/a.jpg", "people/ada/0.jpg")
+    shutil.move("people/cy", "2024")
+    (here / "people" / "cy").mkdir()
+    shutil.move("2024", "people/cy")
+    assert "0.jpg: left out" in facepose("enroll", "gallery", "people").stderr
+    assert (here / "gallery").read_bytes() == before
+
+    for name, source in ("ada", "probes/ada/a.jpg"), ("bo", "people/bo/0.jpg"):
+        (here / "other" / name).mkdir(parents=True)
+        shutil.copy(source, f"other/{name}/0.jpg")
+    facepose("enroll", "gallery", "other")
+    assert views("gallery") == dict.fromkeys(NAMES, 3) | {"ada": 4}
 
 
 def test_a_video_of_two_people_is_left_out(here, save_video, shoot):

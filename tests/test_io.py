@@ -98,7 +98,8 @@ def test_all_forms_of_one_photo_read_the_same(rng, tmp_path):
         pixels / 255,
         jnp.array(pixels),
     ]
-    for form in [*forms, pixels.astype(np.uint16) * 257]:
+    deep, gray = pixels.astype(np.uint16) * 257, Image.open(path).convert("L")
+    for form in [*forms, deep, deep.astype(">u2"), gray.convert("I")]:
         np.testing.assert_array_equal(read_image(form), read_image(path))
 
 

@@ -31,12 +31,12 @@ def _row(title: str, photos: Labelled) -> Row:
             zip(chosen, wrong, strict=True)
         )
         done = _screened([mixed[index] for index in rng.permutation(len(mixed))])
-        caught += sum(result.photo in wrong for result in done.refused)
-        doubted += sum(result.photo in wrong for result in done.doubted)
+        caught += sum(view.result.photo in wrong for view in done.refused)
+        doubted += sum(view.result.photo in wrong for view in done.doubts)
         planted += len(wrong)
     figures = (
         f"of {len(photos)} right photos {crowded} crowded, {len(clean.refused)} refused and "
-        f"{len(clean.doubted)} doubted; "
+        f"{len(clean.doubts)} doubted; "
         f"of {planted} wrong ones {caught} refused and {doubted} doubted"
     )
     return Row(title, "", figures)

@@ -71,11 +71,13 @@ def _fit(sites: list[np.ndarray]) -> Impostors:
         misses = scores - design @ mean
         spread = np.linalg.lstsq(design, np.sqrt(np.pi / 2) * np.abs(misses))[0]
         scale = given @ spread[:terms]
+    # Only five people have many views, which is too few to trust a spread that falls with them.
+    usual = np.append(spread[: terms - 1], max(spread[terms - 1, 0], 0))
     shares = np.array([1e-2, 1e-3, 1e-4])
     z = -np.vectorize(NormalDist().inv_cdf)(shares)
     skew = np.max((np.quantile(misses / (design @ spread), 1 - shares) - z) / (z * z - 1))
     return Impostors(
-        *(tuple(x[:terms, 0].round(4).tolist()) for x in (mean, spread)),
+        *(tuple(x.round(4).tolist()) for x in (mean[:terms, 0], usual)),
         round(float(skew), 3),
         round(float(_CAMERA_MARGIN * mean[terms:].max()), 2),
     )

@@ -179,10 +179,12 @@ def calibrate_command(
     smallest_face: SmallestFace = None,
 ) -> None:
     """Fit a gallery's thresholds to your own photos, or save another false-accept rate."""
+    if folder is None and false_accepts is None:
+        raise typer.BadParameter("give FOLDER, --false-accepts, or both")
     with locked(gallery):
         roster = calibrate(
-            load(gallery, Roster), folder,
-            false_accepts=false_accepts, smallest_face=smallest_face, progress=progress,
+            load(gallery, Roster), folder, false_accepts=false_accepts,
+            smallest_face=smallest_face, progress=progress, report=say,
         )  # fmt: skip
         save(gallery, roster)
     say(f"{gallery} is set to name {100 * roster.false_accepts:g}% of strangers' faces at most.")

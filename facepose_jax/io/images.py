@@ -44,7 +44,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
             )
         array = np.multiply(array, 255, dtype=np.float32)
         array = array.clip(0, 255, out=array).round(out=array).astype(np.uint8)
-    elif array.dtype == np.uint16:
+    elif array.dtype.kind == "u" and array.itemsize == 2:
         array = np.round(np.arange(2**16) / 257).astype(np.uint8)[array]
     elif array.dtype != np.uint8:
         raise ValueError(f"expected uint8, uint16 or float pixels, got {array.dtype}")
@@ -57,8 +57,10 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _eight_bits(image: Image.Image, mode: str) -> Image.Image:
-    # Pillow's own conversion of these modes clips instead of scaling.
-    if image.mode.startswith("I"):
+    if image.mode == "LAB":
+        image = image.getchannel("L")
+    # Pillow's own conversion of these clips instead of scaling. Plain "I" may hold 8 bits or 16.
+    elif image.mode.startswith("I") and (image.mode != "I" or np.asarray(image).max() > 255):
         image = _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
     elif image.mode == "F":
         image = _from_array(np.asarray(image))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -30,7 +31,8 @@ class Enrolment(NamedTuple):
         added: how many views are new. A photo gives one, and a video one for each 8° of pose.
         replaced: how many earlier views gave way to their changed files.
         skipped: the files and frames that were left out, each with the reason as its status.
-        doubted: those that were enrolled though they are unlike their person's few others.
+        doubted: those that were enrolled though they are unlike their person's few others, or are
+            a new person's and all look like somebody else.
     """
 
     roster: Roster
@@ -93,7 +95,7 @@ def enroll_folder(
 
     people = people_in(Path(folder))
     stamps, skipped = stamp_all(Path(folder), people.name_of)
-    ledger = Ledger(into.views if into else None, stamps.values())
+    ledger = Ledger(into, {stamp: people.name_of[path] for path, stamp in stamps.items()})
     todo = {path: people.name_of[path] for path in stamps if not ledger.holds(stamps[path])}
     new = []
     for name, result in labelled_views(todo, recognizer, smallest_face, progress, alone=not trust):
@@ -108,17 +110,25 @@ def enroll_folder(
         raise MissingPeopleError(people.names, None)
 
     roster = with_model(into, model) if into else empty_roster(recognizer, model, new[0])
-    done = Screened(with_views(roster, new), [], []) if trust else screen(roster, new)
-    for result in done.refused:
+    # The views that are about to be replaced have no say in who their replacements show.
+    trimmed = without_views(roster, outdated := ledger.outdated_by(view.stamp for view in new))
+    done = Screened(with_views(trimmed, new), [], {}) if trust else screen(trimmed, new)
+    refused = [replace(view.result, status="someone_else") for view in done.refused]
+    for result in refused:
         report(result.complaint())
-    for result in done.doubted:
-        report(f"{result.source}: enrolled, but check it: it is unlike the person's other photos")
+    for view, doubt in done.doubts.items():
+        report(f"{view.result.source}: enrolled, but check it: {doubt}")
 
-    refused = {(result.photo, result.frame) for result in done.refused}
-    taken = [view for view in new if (view.result.photo, view.result.frame) not in refused]
-    outdated = sorted({row for view in taken for row in ledger.outdated_by(view.stamp)})
-    roster = without_views(done.roster, outdated)
-    enrolment = Enrolment(roster, len(taken), len(outdated), skipped + done.refused, done.doubted)
+    left_out = set(done.refused)
+    taken = [view for view in new if view not in left_out]
+    if outdated:
+        roster = without_views(
+            with_views(roster, taken), outdated := ledger.outdated_by(view.stamp for view in taken)
+        )
+    else:
+        roster = done.roster
+    doubted = [view.result for view in done.doubts]
+    enrolment = Enrolment(roster, len(taken), len(outdated), skipped + refused, doubted)
     if missing := sorted(set(people.names) - set(roster.names)):
         raise MissingPeopleError(missing, enrolment)
     return enrolment

@@ -11,7 +11,7 @@ RIVALS = 8
 # The most views a person that the shipped statistics were fitted to.
 _MOST_VIEWS = 65
 # What is assumed of the camera counts as much as this many rivals' scores.
-_ASSUMED_RIVALS = 2
+_ASSUMED_RIVALS = 1
 # The tail is known from few people, so a threshold aims at this much of the rate asked for.
 _AIM = 0.5
 Conditions = Float[np.ndarray, "*pairs 4"]
@@ -33,6 +33,11 @@ def conditions(
     """What a wrong person's score depends on. `coverage` is the closeness of their nearest view."""
     sideways, count = coverage * np.sin(azimuth) ** 2, np.log(np.clip(views, 1, _MOST_VIEWS))
     return np.stack(np.broadcast_arrays(1.0, coverage, sideways, count), axis=-1)
+
+
+def left_over(rise: float) -> float:
+    """How much of its spread a cosine keeps when a part that all faces share raises it by this."""
+    return 1 - min(max(rise, 0), 0.3)
 
 
 class Impostors(eqx.Module):
@@ -59,17 +64,20 @@ class Impostors(eqx.Module):
         z = -NormalDist().inv_cdf(share)
         return z + self.skew * (z * z - 1)
 
-    def bar(self, share: float, rivals: Float[np.ndarray, " rivals"], others: int) -> float:
-        """`reached_by` for one probe, given its best standardised scores among `others` people.
+    def threshold(
+        self, share: float, given: Conditions, rivals: Float[np.ndarray, " rivals"], others: int
+    ) -> float:
+        """The score that at most this share of impostors reach, for one probe and person.
 
-        How far those lie from where they are expected shows what the camera really adds.
+        `rivals` are the probe's best standardised scores among `others` people. How far they lie
+        from where they are expected shows what the camera really adds.
         """
-        usual = self.reached_by(share * _AIM)
-        if not len(rivals):
-            return usual + self.camera
-        expected = [
-            self.reached_by((rank + 0.625) / (others + 0.25)) for rank in range(len(rivals))
-        ]
-        seen = np.median(np.sort(rivals)[::-1] - expected)
-        trust = len(rivals) / (len(rivals) + _ASSUMED_RIVALS)
-        return usual + float(trust * seen + (1 - trust) * self.camera)
+        shift, spread = self.camera, given @ self.spread
+        if len(rivals):
+            places = (np.arange(len(rivals)) + 0.625) / (others + 0.25)
+            seen = np.median(np.sort(rivals)[::-1] - list(map(self.reached_by, places)))
+            shift += (seen - shift) * len(rivals) / (len(rivals) + _ASSUMED_RIVALS)
+        rise = shift * spread
+        return float(
+            given @ self.mean + rise + left_over(rise) * spread * self.reached_by(share * _AIM)
+        )

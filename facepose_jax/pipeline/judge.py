@@ -63,5 +63,4 @@ class Judge:
         people = [person, *best[best != person][:RIVALS]]
         given = self.conditions(face, people)
         rivals = impostors.standardise(scores[people], given)[1:]
-        bar = impostors.bar(share, rivals, len(scores) - 1)
-        return float(given[0] @ impostors.mean + bar * (given[0] @ impostors.spread))
+        return impostors.threshold(share, given[0], rivals, len(scores) - 1)

@@ -2,15 +2,15 @@
 
 import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from facepose_jax.io.folders import canonical
-from facepose_jax.pipeline.recognizer import Views
+from facepose_jax.pipeline.recognizer import Roster, Views
 from facepose_jax.pipeline.results import Result
 
 
@@ -51,33 +51,38 @@ def enrolled_contents(views: Views) -> set[bytes]:
 
 
 class Ledger:
-    """A roster's views beside the photos now in one folder."""
+    """A roster's views beside the photos now in one folder, each with its person's name."""
 
-    def __init__(self, views: Views | None, present: Iterable[Stamp]) -> None:
-        self._held: dict[bytes, list[tuple[int, Stamp]]] = defaultdict(list)
-        for index, rows in enumerate(() if views is None else np.asarray(views.stamp)):
-            held = Stamp(*map(bytes, rows))
-            self._held[held.place].append((index, held))
-        self._contents, self._origins = set(), set()
+    def __init__(self, roster: Roster | None, present: Mapping[Stamp, str]) -> None:
+        self._name_of, self._enrolled = present, set()
+        self._present = {(name, photo.content) for photo, name in present.items()}
+        self._at: dict[bytes, list[tuple[int, Stamp]]] = defaultdict(list)
+        if roster is not None:
+            owners, stamps = np.asarray(roster.views.owner), np.asarray(roster.views.stamp)
+            for index, (owner, rows) in enumerate(zip(owners, stamps, strict=True)):
+                held = Stamp(*map(bytes, rows))
+                self._at[held.place].append((index, held))
+                self._enrolled.add((roster.names[owner], held.content))
+        # A folder that was moved is known again by most of its photos being unchanged.
+        votes: Counter[bytes] = Counter()
         for photo in present:
-            self._contents.add(photo.content)
-            # A folder that was moved is known again by its unchanged photos.
-            self._origins |= {photo.origin, *(held.origin for held in self._same(photo))}
-
-    def _same(self, photo: Stamp) -> list[Stamp]:
-        return [held for _, held in self._held[photo.place] if held.content == photo.content]
+            for held in {held for _, held in self._at[photo.place]}:
+                votes[held.origin] += 1 if held.content == photo.content else -1
+        self._origins = {photo.origin for photo in present} | set(+votes)
 
     def holds(self, photo: Stamp) -> bool:
-        """Whether this very photo is enrolled."""
-        return bool(self._same(photo))
+        """Whether this very photo is enrolled as this person, under any file name."""
+        return (self._name_of[photo], photo.content) in self._enrolled
 
-    def outdated_by(self, photo: Stamp) -> list[int]:
-        """The views of this photo's earlier self.
+    def outdated_by(self, photos: Iterable[Stamp]) -> list[int]:
+        """The views of these photos' earlier selves.
 
         A namesake from another folder is none, nor is a photo that was only renamed.
         """
-        return [
+        return sorted(
             index
-            for index, held in self._held[photo.place]
-            if held.origin in self._origins and held.content not in self._contents
-        ]
+            for photo in set(photos)
+            for index, held in self._at[photo.place]
+            if held.origin in self._origins
+            and (self._name_of[photo], held.content) not in self._present
+        )

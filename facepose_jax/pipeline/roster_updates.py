@@ -1,8 +1,7 @@
 """Starts a roster, adds views to it, and takes views and people out of it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import jax
 import numpy as np
@@ -20,7 +19,8 @@ _PEOPLE_PER_FIT = 8
 _enroll = kept_jit(gallery.enroll)
 
 
-class NewView(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class NewView:
     """A face that is to be enrolled under a name, with the result and the file it came from."""
 
     name: str
@@ -102,12 +102,15 @@ def with_views(roster: Roster, new: Sequence[NewView]) -> Roster:
 
 
 def without_views(roster: Roster, rows: Sequence[int]) -> Roster:
-    """Drop these views, of people who have others."""
+    """Drop these views, and anybody who has no other."""
     if not rows:
         return roster
     owners = np.asarray(roster.views.owner)
-    views = take(roster.views, np.delete(np.arange(len(owners)), rows))
-    return _refitted(replace(roster, views=views), np.unique(owners[list(rows)]).tolist())
+    stays = ~np.isin(np.arange(len(owners)), rows)
+    present = np.isin(owners, owners[stays])
+    roster = remove_people(roster, {roster.names[owner] for owner in owners[~present]})
+    changed = np.unique(np.asarray(roster.views.owner)[~stays[present]]).tolist()
+    return _refitted(replace(roster, views=take(roster.views, stays[present])), changed)
 
 
 def remove_people(roster: Roster, names: Iterable[str]) -> Roster:

@@ -1,9 +1,9 @@
 """Keeps other people's faces out of a person's model."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from itertools import chain
+from typing import Literal, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -16,7 +16,6 @@ from facepose_jax.pipeline.compiled import kept_jit
 from facepose_jax.pipeline.impostors import conditions
 from facepose_jax.pipeline.judge import BATCH, Judge, Scores, as_batch, ranked
 from facepose_jax.pipeline.recognizer import Roster
-from facepose_jax.pipeline.results import Result
 from facepose_jax.pipeline.roster_updates import NewView, with_views
 
 # The shares of strangers who would pass: for two views to be linked, for a view to be like its
@@ -25,14 +24,15 @@ _LINKED, _ALIKE, _ANOTHER = 0.002, 0.05, 1e-4
 # Further from a person's views than this closeness, a low score says little.
 _TELLING = 0.45
 Verdict = Literal["alike", "untold", "unlike", "another"]
+Answer = TypeVar("Answer")
 
 
 class Screened(NamedTuple):
-    """The roster with the views that were taken, those refused, and those taken in doubt."""
+    """The roster with the views that were taken, those refused, and why some are in doubt."""
 
     roster: Roster
-    refused: list[Result]
-    doubted: list[Result]
+    refused: list[NewView]
+    doubts: dict[NewView, str]
 
 
 @kept_jit
@@ -55,18 +55,54 @@ def _founders(roster: Roster, views: list[NewView]) -> list[NewView]:
     return [some[index] for index in np.flatnonzero(groups[groups.sum(axis=1).argmax()])]
 
 
+def _without(scores: Scores, person: int) -> Scores:
+    return np.where(np.arange(len(scores)) == person, -np.inf, scores)
+
+
+def _double(judge: Judge, view: NewView, scores: Scores) -> int | None:
+    """The other enrolled person whom this view surely matches, if any."""
+    others = _without(scores, judge.roster.names.index(view.name))
+    for best in ranked(others, 1).tolist():
+        if others[best] >= judge.threshold(view.face, others, best, _ANOTHER / len(scores)):
+            return best
+    return None
+
+
 def _verdict(judge: Judge, view: NewView, scores: Scores) -> Verdict:
-    own, best = judge.roster.names.index(view.name), int(ranked(scores, 1)[0])
-    if scores[own] >= judge.threshold(view.face, scores, own, _ALIKE):
+    own, double = judge.roster.names.index(view.name), _double(judge, view, scores)
+    rivals = scores if double is None else _without(scores, double)
+    if scores[own] >= judge.threshold(view.face, rivals, own, _ALIKE):
         return "alike"
-    if scores[best] >= judge.threshold(view.face, scores, best, _ANOTHER / len(scores)):
+    if double is not None:
         return "another"
     return "unlike" if judge.conditions(view.face, [own])[0, 1] > _TELLING else "untold"
 
 
-def _without(views: Sequence[NewView], taken: Sequence[NewView]) -> list[NewView]:
-    identities = set(map(id, taken))
-    return [view for view in views if id(view) not in identities]
+def _asked(
+    question: Callable[[Judge, NewView, Scores], Answer], roster: Roster, views: list[NewView]
+) -> dict[NewView, Answer]:
+    judge = Judge(roster)
+    scored = zip(views, judge.scored(view.result for view in views), strict=True)
+    return {view: question(judge, view, scores) for view, (_, scores) in scored}
+
+
+def _founded(roster: Roster, views: list[NewView]) -> tuple[Roster, list[NewView]]:
+    """With each new person's founders, who if possible are not views that match somebody else."""
+    enrolled, newcomers = set(roster.names), defaultdict(list)
+    for view in views:
+        if view.name not in enrolled:
+            newcomers[view.name].append(view)
+    founders = {name: _founders(roster, own) for name, own in newcomers.items()}
+    trial = with_views(roster, first := list(chain(*founders.values())))
+    suspects = {v.name for v, double in _asked(_double, trial, first).items() if double is not None}
+    if not suspects:
+        return trial, first
+    for name in suspects:
+        doubles = _asked(_double, trial, newcomers[name])
+        founders[name] = (
+            _founders(roster, [v for v in doubles if doubles[v] is None]) or founders[name]
+        )
+    return with_views(roster, second := list(chain(*founders.values()))), second
 
 
 def screen(roster: Roster, views: list[NewView]) -> Screened:
@@ -75,27 +111,21 @@ def screen(roster: Roster, views: list[NewView]) -> Screened:
     That is one which fails to match its person while it matches another, or while the person's
     other views cover its pose and outnumber such misfits two to one.
     """
-    enrolled = set(roster.names)
-    newcomers: dict[str, list[NewView]] = {}
-    for view in views:
-        if view.name not in enrolled:
-            newcomers.setdefault(view.name, []).append(view)
-    taken = [view for own in newcomers.values() for view in _founders(roster, own)]
+    roster, founders = _founded(roster, views)
+    taken = founders
     # Each round's views widen the models, so a view at a pose that they cannot judge yet waits.
     while True:
-        roster, views = with_views(roster, taken), _without(views, taken)
-        judge = Judge(roster)
-        scored = zip(views, judge.scored(view.result for view in views), strict=True)
-        verdicts = [(view, _verdict(judge, view, scores)) for view, (_, scores) in scored]
-        alike, untold = ([v for v, said in verdicts if said == one] for one in ("alike", "untold"))
+        done = set(taken)
+        verdicts = _asked(_verdict, roster, views := [view for view in views if view not in done])
+        alike, untold = ([v for v in views if verdicts[v] == said] for said in ("alike", "untold"))
         if not (taken := alike or untold):
             break
+        roster = with_views(roster, taken)
 
     held, misfits = roster.view_counts(), Counter(view.name for view in views)
-    doubted = [
-        view
-        for view, verdict in verdicts
-        if verdict == "unlike" and held[view.name] < 2 * misfits[view.name]
-    ]
-    refused = [replace(view.result, status="someone_else") for view in _without(views, doubted)]
-    return Screened(with_views(roster, doubted), refused, [view.result for view in doubted])
+    unlike = [v for v in views if verdicts[v] == "unlike" and held[v.name] < 2 * misfits[v.name]]
+    doubts = dict.fromkeys(unlike, "it is unlike the person's other photos")
+    for view, double in _asked(_double, roster, founders).items():
+        if double is not None:
+            doubts[view] = f"it looks like {roster.names[double]}"
+    return Screened(with_views(roster, unlike), [v for v in views if v not in doubts], doubts)
