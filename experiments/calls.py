@@ -216,7 +216,7 @@ def _synthetic(x: _Inputs) -> Iterator[Entry]:
     yield _call(synthetic.random_photo, model, head, x.start.pose, x.key, shape=size, smooth=())
     photos, vertices = x.random(2, *size, 3), len(model.mean)
     fitted = 60 * x.random(2, vertices, 2), x.random(2, vertices)
-    yield _call(synthetic.texture_from_photos, model, photos, *fitted, smooth=[1])
+    yield _call(synthetic.texture_from_photos, model, photos, *fitted, smooth=())
     yield _call(synthetic.face_shape, model, x.key, heads=1, smooth=())
 
 

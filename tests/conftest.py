@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from fractions import Fraction
@@ -24,6 +25,10 @@ os.environ["MPLBACKEND"] = "agg"
 QUICK = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 OLDER_EMITTERS = " --xla_cpu_use_fusion_emitters=false" if jax.__version_info__ < (0, 11) else ""
 os.environ.setdefault("XLA_FLAGS", QUICK + OLDER_EMITTERS)
+
+
+# Tracing makes many objects, and the collector would walk JAX's caches again and again.
+gc.set_threshold(200_000, 20, 100)
 
 
 def pytest_report_header():

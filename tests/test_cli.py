@@ -185,7 +185,7 @@ def test_a_hundred_sizes_of_photo_and_a_hundred_enrolments_compile_a_few_times(h
     for index in range(100):
         (folder := here / str(index) / str(index)).mkdir(parents=True)
         photo.resize((200 + 7 * index, 150 + 5 * index)).save(folder / "a.bmp")
-        roster = enroll_folder(folder.parent, into=roster).roster
+        roster = enroll_folder(folder.parent, into=roster, report=print).roster
         assert next(identify(roster, ["probes/0.jpg"])).candidates[0].name == "ada"
     jax.monitoring.unregister_event_duration_listener(count)
     assert len(roster.names) == 103 and 0 < sum(compiled) <= 16

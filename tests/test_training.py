@@ -18,14 +18,14 @@ def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rn
         assert np.abs(portraits[-1].landmarks.mean(axis=0) - 79.5).max() < 12
 
     losses = defaultdict(list)
-    start = untrained_graph(shape, jax.random.key(0), width=16)
+    start = untrained_graph(shape, jax.random.key(0))
     trained = train_graph(
         start,
         jax.tree.map(lambda *x: np.stack(x), *portraits),
         rng.integers(100, 140, (4, 64, 64), np.uint8),
         jax.random.key(1),
         steps=Steps(120, 120, 120, 120),
-        batch=8,
+        batch=16,
         report=lambda level, step, loss: losses[level].append(loss),
     )
     assert list(losses) == ["scanner", "pose_grid", "refiner", "polisher"]

@@ -22,7 +22,7 @@ from facepose_jax.synthetic import Head, HeadModel, random_head, random_scene, r
 PEOPLE, STRANGERS = 4000, 200
 _PIXELS, _BLOCK, _PARENTS, _BATCH = 104, 100, 4, 2000
 # The settings with which a million people fit in 12 GB.
-SMALL = {"bits": 8, "dimensions": 256}
+SMALL = {"bits": 8, "dimensions": 256, "shortlist": 256}
 put = jax.jit(gallery.put, donate_argnums=0)
 
 

@@ -8,11 +8,18 @@ import functools
 
 import jax
 import jax.numpy as jnp
+from jax.custom_batching import sequential_vmap
 from jaxtyping import Array, Float
 
 from facepose_jax.core.maths import EXACT
 
 _FEW_TERMS = 8
+# For large factorisations that may run side by side: under `vmap` these take one matrix at a time.
+eigh_singly, qr_singly, svd_singly = (
+    sequential_vmap(lambda matrix: jnp.linalg.eigh(matrix)),
+    sequential_vmap(lambda matrix: jnp.linalg.qr(matrix)),
+    sequential_vmap(lambda matrix: jnp.linalg.svd(matrix)),
+)
 
 
 def _orthonormal(vectors: Float[Array, "count size *n"]) -> Float[Array, "count size *n"]:

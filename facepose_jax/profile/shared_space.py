@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from facepose_jax.core.maths import EXACT, as_float, safe_divide, unit
+from facepose_jax.core.solvers import eigh_singly, svd_singly
 from facepose_jax.graph.filters import Dense
 from facepose_jax.profile.cues import Cues
 
@@ -49,14 +50,14 @@ class SharedSpace(eqx.Module):
 
 
 def _whitener(rows: Float[Array, "pairs values"], ridge: float) -> Float[Array, "values values"]:
-    spread, axes = jnp.linalg.eigh(rows.T @ rows)
+    spread, axes = eigh_singly(rows.T @ rows)
     return axes / jnp.sqrt(spread + ridge * spread.mean() + 1e-12)[None]
 
 
 def _canonical(x: Array, y: Array, ridge: float, kept: int) -> tuple[Array, Array]:
     """Ridge CCA of centred rows. Each direction counts as it does in the likelihood ratio."""
     for_x, for_y = _whitener(x, ridge), _whitener(y, ridge)
-    left, correlation, right = jnp.linalg.svd(for_x.T @ (x.T @ y) @ for_y)
+    left, correlation, right = svd_singly(for_x.T @ (x.T @ y) @ for_y)
     gain = jnp.sqrt(correlation / (1 - correlation**2))[None, :kept]
     return for_x @ left[:, :kept] * gain, for_y @ right[:kept].T * gain
 
