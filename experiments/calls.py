@@ -209,6 +209,7 @@ def _synthetic(x: _Inputs) -> Iterator[Entry]:
     # At the smallest scale, a part of the mesh will do.
     model = replace(model, triangles=model.triangles[: 500 * x.scale**2])
     head, scene = x.like(synthetic.random_head, model, x.key), x.like(synthetic.random_scene, x.key)
+    head, scene = jax.tree.map(lambda y: y / 5, (head, scene))  # Into their documented ranges.
     yield _call(synthetic.random_head, model, x.key, smooth=())
     yield _call(synthetic.random_scene, x.key, smooth=())
     yield _call(synthetic.clutter, x.key, shape=size, smooth=())

@@ -31,6 +31,10 @@ os.environ.setdefault("XLA_FLAGS", QUICK + OLDER_EMITTERS)
 gc.set_threshold(200_000, 20, 100)
 
 
+def pytest_sessionfinish():
+    gc.freeze()
+
+
 def pytest_report_header():
     return f"jax {jax.__version__}"
 

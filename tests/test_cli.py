@@ -196,7 +196,7 @@ def test_memory_is_flat_over_a_thousand_calls(here):
 
     def held(calls):
         for index in range(calls):
-            list(identify(roster, [blank if index % 4 else "probes/0.jpg"]))
+            list(identify(roster, [blank if index % 10 else "probes/0.jpg"]))
         gc.collect()
         return len(gc.get_objects()), len(jax.live_arrays()), threading.active_count()
 

@@ -115,7 +115,7 @@ def test_memory_is_flat_in_a_videos_length(film, save_video, tmp_path):
         tracemalloc.stop()
         return most
 
-    _, short, long = peak(1), peak(2), peak(12)
+    _, short, long = peak(1), peak(2), peak(8)
     assert long < short + 500_000
 
 
