@@ -25,7 +25,7 @@ def _figures(call: Call, operations: float, bandwidth: float) -> str:
     compiling, memory = time.perf_counter() - start, compiled.memory_analysis()
     (steady,) = race(partial(compiled, *arguments), rounds=3)
     moved = memory.argument_size_in_bytes + memory.output_size_in_bytes
-    # XLA counts a loop's body once, so a function with loops has a higher floor than this.
+    # Only an estimate: XLA counts a loop's body once, and arguments that are read in part whole.
     floor = max(lowered.cost_analysis().get("flops", 0) / operations, moved / bandwidth)
     megabytes = (memory.temp_size_in_bytes + memory.output_size_in_bytes) / 1e6
     return f"{compiling:.1f} s, {steady:.3g} ms (floor {floor:.2g}), {megabytes:.1f} MB"

@@ -15,7 +15,7 @@ from facepose_jax.pipeline.ledger import Stamp
 from facepose_jax.pipeline.recognizer import ModelName, Recognizer, Roster, Views
 from facepose_jax.pipeline.results import Result
 
-_PEOPLE_PER_FIT = 8
+_PEOPLE_PER_FIT, _VIEWS_PER_FIT = 8, (4, 16, 96)
 _enroll = kept_jit(gallery.enroll)
 
 
@@ -43,7 +43,11 @@ def _chosen(people: gallery.Gallery, rows: np.ndarray) -> gallery.Gallery:
 
 def _fit(kind: gallery.Kind, faces: Face, owned: Sequence[np.ndarray]) -> gallery.Gallery:
     """A few people, each from the faces at their own indices."""
-    index = np.full((_PEOPLE_PER_FIT, _bucket(max(map(len, owned), default=0), 4)), -1)
+    most = max(map(len, owned), default=0)
+    # Compiling one more shape takes longer than fitting much padding, but templates would keep it.
+    coarse = () if isinstance(kind, gallery.Templates) else _VIEWS_PER_FIT
+    length = next((length for length in coarse if most <= length), _bucket(most, 4))
+    index = np.full((_PEOPLE_PER_FIT, length), -1)
     for row, own in zip(index, owned, strict=False):
         row[: len(own)] = own
     padded: Face = take(faces, index)
