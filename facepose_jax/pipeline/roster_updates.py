@@ -88,10 +88,8 @@ def with_model(roster: Roster, model: ModelName) -> Roster:
     if model == roster.model:
         return roster
     roster = replace(roster, model=model, calibration=None)
-    if not roster.names:
-        blank = jax.tree.map(lambda x: np.zeros((1, *x.shape[1:]), x.dtype), roster.views.faces)
-        return replace(roster, gallery=_fit(roster.kind, blank, []))
-    nobody = _fit(roster.kind, roster.views.faces, [])
+    blank = jax.tree.map(lambda x: np.zeros((1, *x.shape[1:]), x.dtype), roster.views.faces)
+    nobody = _fit(roster.kind, blank, [])
     return _refitted(replace(roster, gallery=nobody), range(len(roster.names)))
 
 
