@@ -162,7 +162,7 @@ def _profile(x: _Inputs) -> Iterator[Entry]:
     yield from starts
     yield _call(profile.mugshot, shape, x.image, x.at)
     yield _call(profile.cues, *seen, smooth=(2, 4))
-    yield _call(profile.ProfileDescriber.__call__, x.describer, x.image, x.at, smooth=(1, 2))
+    yield _call(profile.ProfileDescriber.extract, x.describer, x.image, x.at, smooth=(1, 2))
     sources, shares = np.zeros(x.count, np.int32), np.ones(1, np.float32)
     yield _call(profile.fit_shared_space, pairs, pairs, sources, shares, smooth=())
     yield _call(profile.eigenspace, mugshots, components=3, smooth=())

@@ -16,7 +16,7 @@ from experiments import data
 from experiments.data import PointingPhoto
 from experiments.training.backgrounds import training_backgrounds
 from facepose_jax.core.trees import stack, take
-from facepose_jax.gallery import Kind
+from facepose_jax.gallery import PersonModel
 from facepose_jax.io.images import Photo
 
 FRAME = (384, 288)
@@ -66,11 +66,11 @@ def p1_faces(split: str, describe: Describe = _own_face, **options: Any) -> P1:
 
 
 @jax.jit
-def _scores(kind: Kind, views: fp.Face, probes: fp.Face) -> jax.Array:
+def _scores(kind: PersonModel, views: fp.Face, probes: fp.Face) -> jax.Array:
     return fp.gallery.score(fp.gallery.enroll(kind, views), probes)
 
 
-def match(kind: Kind, views: fp.Face, probes: fp.Face) -> np.ndarray:
+def match(kind: PersonModel, views: fp.Face, probes: fp.Face) -> np.ndarray:
     """Enrol and score. A probe without a face gets no scores."""
     return np.where(probes.weights.any(axis=1)[:, None], _scores(kind, views, probes), -np.inf)
 

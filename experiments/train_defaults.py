@@ -16,7 +16,7 @@ from experiments.training.rounds import final_graph
 from experiments.training.sittings import sittings
 from experiments.training.thresholds import impostors_of
 from facepose_jax.features import Describer
-from facepose_jax.gallery import Kind
+from facepose_jax.gallery import PersonModel
 from facepose_jax.pipeline.files import WEIGHTS
 
 HEAD_MODES = 20
@@ -33,7 +33,7 @@ def ship(name: str, value: object) -> None:
 
 
 @data.cached
-def fitted_parts() -> tuple[Describer, dict[str, Kind]]:
+def fitted_parts() -> tuple[Describer, dict[str, PersonModel]]:
     describer = describer_from(graph_shape(), sittings())
     return describer, kinds_from(graph_shape(), describer, sittings())
 

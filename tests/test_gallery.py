@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from facepose_jax import Face, gallery, load, save
-from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates, kinds, search
+from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates, cosines, search
+from facepose_jax.gallery.person_model import values_per_person
 from facepose_jax.implicit import ImplicitModel, LinearBasis, Mirror, Prior, adapt, fit, yaw_pieces
 
 noise = np.random.default_rng(1).normal
@@ -68,8 +69,8 @@ def test_scores_equal_synthesis_followed_by_a_cosine(rng, kind):
 def test_blocks_change_nothing(rng, kind, monkeypatch):
     people, probes = enroll(kind, faces(rng, 11, 7)), faces(rng, 7)
     whole = np.array(score(people, probes))
-    monkeypatch.setattr(kinds, "_VALUES_PER_BLOCK", 3 * people.models[0][0].size)
-    monkeypatch.setattr(kinds, "_PAIRS_AT_ONCE", 1)
+    monkeypatch.setattr(cosines, "VALUES_PER_BLOCK", 3 * values_per_person(people.models))
+    monkeypatch.setattr(cosines, "_PAIRS_AT_ONCE", 1)
     monkeypatch.setattr(search, "_PROBES_PER_BLOCK", 3)
     np.testing.assert_allclose(gallery.score(people, probes), whole, atol=1e-5)
     best = gallery.top_k(people, probes, k=5)

@@ -42,7 +42,7 @@ def no_change() -> Change:
     return Change(jnp.zeros(5), jnp.zeros(()), jnp.zeros(47))
 
 
-def loss(start: Any, kind: fp.gallery.Kind, change: Change, batch: people.Photos) -> Array:
+def loss(start: Any, kind: fp.gallery.PersonModel, change: Change, batch: people.Photos) -> Array:
     return people.identification_loss(
         kind, people.describe_all(partial(extract, start, change), batch)
     )

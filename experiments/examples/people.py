@@ -72,7 +72,7 @@ def describe_all(extractor: fp.features.Extractor, photos: Photos) -> fp.Face:
     return jax.lax.map(lambda own: jax.vmap(extractor)(*own), photos)
 
 
-def identification_loss(kind: fp.gallery.Kind, faces: fp.Face) -> jax.Array:
+def identification_loss(kind: fp.gallery.PersonModel, faces: fp.Face) -> jax.Array:
     """Enrol each person from all their faces but the last, and ask whose that one is."""
     views, probes = take(faces, np.s_[:, :-1]), take(faces, np.s_[:, -1])
     scores = fp.gallery.score(fp.gallery.enroll(kind, views), probes)
@@ -115,7 +115,7 @@ def train(
     return model, losses
 
 
-def rank1_errors(kind: fp.gallery.Kind, faces: fp.Face) -> list[str]:
+def rank1_errors(kind: fp.gallery.PersonModel, faces: fp.Face) -> list[str]:
     """On the later photos, with the frontal photo enrolled, and then with three."""
     probes = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), take(faces, np.s_[:, LATER]))
     truth = np.arange(len(faces.angles)).repeat(len(LATER))

@@ -28,7 +28,7 @@ def run(split: str) -> Findings:
     for kind, chosen in galleries.values():
         people = jax.jit(fp.gallery.enroll)(kind, take(described, np.s_[:, chosen]))
         people = fp.gallery.select(people, np.arange(_PEOPLE) % len(people))
-        costs.append([sum(x[0].nbytes for x in people.models) / 1e3])
+        costs.append([sum(x[0].nbytes for x in jax.tree.leaves(people.models)) / 1e3])
         for count in _PROBES:
             probes = jax.device_put(
                 take(described, (np.arange(count) % 20, np.arange(count) % 205))

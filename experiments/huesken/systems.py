@@ -7,7 +7,7 @@ import facepose_jax as fp
 from experiments import protocols
 from experiments.huesken.sweeps import ENROLLED, REACH
 from facepose_jax.core.trees import take
-from facepose_jax.gallery import Implicit, Kind
+from facepose_jax.gallery import Implicit, PersonModel
 
 # Next to nothing, as in the paper: its tilts span only 8°.
 _RIDGE = 1e-3
@@ -21,7 +21,7 @@ def piecewise(run: str) -> Implicit:
     return Implicit(fp.implicit.yaw_pieces(5, reach=np.radians(REACH[run])), 0.1)
 
 
-def probe_sweep(kind: Kind, views: fp.Face, faces: fp.Face) -> tuple[np.ndarray, np.ndarray]:
+def probe_sweep(kind: PersonModel, views: fp.Face, faces: fp.Face) -> tuple[np.ndarray, np.ndarray]:
     """Enrol `views`, and give the scores and the truth of the probe poses among `faces`."""
     probes = take(faces, np.s_[:, ~ENROLLED])
     people, each = probes.angles.shape[:2]

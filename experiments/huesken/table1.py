@@ -13,7 +13,7 @@ from experiments.huesken.faces import FEATURES, faces, papers_jets
 from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, REACH, REAL_HEADS, THREE_IMAGES
 from facepose_jax import metrics
 from facepose_jax.core.trees import take
-from facepose_jax.gallery import Kind, Templates
+from facepose_jax.gallery import PersonModel, Templates
 from facepose_jax.pipeline.recognizer import DEFAULT_MODEL
 from facepose_jax.plots import plot_det
 
@@ -23,7 +23,7 @@ _GROUPS = {"the people alone": slice(0, REAL_HEADS), "the blends alone": slice(R
 Trials = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
-def _galleries(run: str, features: str) -> Iterator[tuple[str, Kind, int]]:
+def _galleries(run: str, features: str) -> Iterator[tuple[str, PersonModel, int]]:
     """Each gallery's name, its kind, and whether it enrols one, three or all views."""
     yield "one image", Templates(), 0
     yield "three images", Templates(), 1

@@ -14,13 +14,13 @@ from experiments.huesken.sweeps import ENROLLED
 from facepose_jax import metrics
 from facepose_jax.core.maths import unit
 from facepose_jax.core.trees import concatenate, take
-from facepose_jax.gallery import Adapted, Kind
+from facepose_jax.gallery import Adapted, PersonModel
 
 COUNTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100)
 _DRAWS = 3
 
 
-def _model(kind: Kind, views: fp.Face) -> fp.implicit.ImplicitModel:
+def _model(kind: PersonModel, views: fp.Face) -> fp.implicit.ImplicitModel:
     if isinstance(kind, Adapted):
         return fp.implicit.adapt(kind.prior, views)
     return fp.implicit.fit(
@@ -29,7 +29,7 @@ def _model(kind: Kind, views: fp.Face) -> fp.implicit.ImplicitModel:
 
 
 @jax.jit
-def similarity(kind: Kind, views: fp.Face, others: fp.Face) -> jax.Array:
+def similarity(kind: PersonModel, views: fp.Face, others: fp.Face) -> jax.Array:
     """The paper's accuracy: the mean cosine between each node's features and their prediction."""
 
     def person(both: tuple[fp.Face, fp.Face]) -> jax.Array:
@@ -63,13 +63,13 @@ def _shuffled(described: fp.Face, draw: int) -> fp.Face:
     return take(described, (np.arange(len(order))[:, None], order))
 
 
-def _similarities(described: fp.Face, kind: Kind, draw: int) -> list[float]:
+def _similarities(described: fp.Face, kind: PersonModel, draw: int) -> list[float]:
     described = _shuffled(described, draw)
     others = take(described, np.s_[:, max(COUNTS) :])
     return [float(similarity(kind, _first(count, described), others)) for count in COUNTS]
 
 
-def _errors(described: fp.Face, kind: Kind, draw: int) -> list[float]:
+def _errors(described: fp.Face, kind: PersonModel, draw: int) -> list[float]:
     views = _shuffled(take(described, np.s_[:, ENROLLED]), draw)
     trials = (systems.probe_sweep(kind, _first(count, views), described) for count in COUNTS)
     return [100 * metrics.rank_error(*both).value for both in trials]

@@ -103,7 +103,7 @@ def compact_kind(rendered: fp.Face, **options: int) -> gallery.Compact:
     return gallery.fit_compact(kind, views, others, jax.random.key(0), **options)
 
 
-def enrolled(kind: gallery.Kind, rendered: fp.Face, people: int) -> fp.gallery.Gallery:
+def enrolled(kind: gallery.PersonModel, rendered: fp.Face, people: int) -> fp.gallery.Gallery:
     first = jax.jit(gallery.enroll)(jax.tree.map(jnp.copy, kind), crowd(rendered, 0, 1))
     everybody = jax.jit(gallery.reserve, static_argnums=1)(first, people)
     for places, views in batches(rendered, people):

@@ -37,7 +37,7 @@ def rows(_: bool) -> list[Row]:
         ),
         lambda: _numpy_unweighted(phi, views),
     )
-    np.testing.assert_allclose(jobs[0]().models[0], jobs[1](), atol=2e-3)
+    np.testing.assert_allclose(jobs[0]().models.coefficients, jobs[1](), atol=2e-3)
     weighted, theirs, plain, theirs_plain = race(*jobs)
     return [
         Row(

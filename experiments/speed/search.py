@@ -31,7 +31,7 @@ def _exact_row(people: fp.gallery.Gallery, probes: fp.Face) -> Row:
     scoring = jitted(gallery.score, gallery.select(people, np.arange(_SCORED)), probes)
     ours, *plain = race(scoring, *matmuls)
     rate, peak = (
-        2 * _PROBES * _SCORED * people.models[0][0].size / ours / 1e6,
+        2 * _PROBES * _SCORED * people.models.coefficients[0].size / ours / 1e6,
         operations / min(plain) / 1e6,
     )
     figures = f"{ours:.3g} ms, {rate:.0f} GFLOP/s, {rate / peak:.0%}"

@@ -9,7 +9,7 @@ from experiments.training.sittings import Sitting, describer_bank
 from facepose_jax import Face
 from facepose_jax.core.trees import concatenate, take
 from facepose_jax.features import Describer, distil, fit_describer, fit_mirror, measure_mirror
-from facepose_jax.gallery import Adapted, Kind, Templates
+from facepose_jax.gallery import Adapted, PersonModel, Templates
 from facepose_jax.graph import FaceShape
 from facepose_jax.implicit import LinearBasis, learn_prior, yaw_pieces
 
@@ -61,7 +61,7 @@ def _handfuls(sittings: dict[str, Sitting], rng: np.random.Generator) -> Iterabl
 
 def kinds_from(
     shape: FaceShape, describer: Describer, sittings: dict[str, Sitting]
-) -> dict[str, Kind]:
+) -> dict[str, PersonModel]:
     """The kinds of person model by name."""
     measured = concatenate(_handfuls(sittings, np.random.default_rng(0)))
     mirror = fit_mirror(shape, describer, take(measured, np.s_[:, 0]))

@@ -47,7 +47,7 @@ def _sites(recognizer: fp.Recognizer) -> Iterator[tuple[fp.Face, list[np.ndarray
 
 
 def _pairs(
-    kind: fp.gallery.Kind, faces: fp.Face, galleries: list, probes: np.ndarray
+    kind: fp.gallery.PersonModel, faces: fp.Face, galleries: list, probes: np.ndarray
 ) -> np.ndarray:
     """A row for each impostor pair: its conditions, then its score."""
     asked, rows = take(faces, probes.ravel()), []

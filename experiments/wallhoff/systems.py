@@ -12,7 +12,7 @@ from jax import Array
 
 import facepose_jax as fp
 from facepose_jax import hmm, profile
-from facepose_jax.gallery import Hmms, Joint, Kind, as_frames
+from facepose_jax.gallery import Hmms, Joint, PersonModel, as_frames
 
 STATES, EVERY, ITERATIONS, COMPONENTS = 16, 5, 200, 60
 _KEY = partial(jax.random.key, 0)
@@ -33,7 +33,7 @@ def as_faces(frames: Frames, images: Array) -> fp.Face:
 
 
 def enrol_synthesized(
-    kind: Kind, frames: Frames, network: Any, frontals: Array
+    kind: PersonModel, frames: Frames, network: Any, frontals: Array
 ) -> fp.gallery.Gallery:
     return fp.gallery.enroll(kind, as_faces(frames, jax.vmap(jax.vmap(network))(frontals)))
 
@@ -43,7 +43,9 @@ def enrol_jointly(joint: profile.JointModel, frontals: Array) -> fp.gallery.Gall
 
 
 @partial(jax.jit, static_argnums=1)
-def _by_hmms(kind: Kind, frames: Frames, network: Any, frontals: Array, profiles: Array) -> Array:
+def _by_hmms(
+    kind: PersonModel, frames: Frames, network: Any, frontals: Array, profiles: Array
+) -> Array:
     gallery = enrol_synthesized(kind, frames, network, frontals)
     return fp.gallery.score(gallery, as_faces(frames, profiles))
 

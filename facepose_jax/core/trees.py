@@ -16,7 +16,14 @@ def _unless_traced(*values: Any) -> ModuleType:
 
 
 def stack(trees: Iterable[Tree]) -> Tree:
-    """Single examples as one batch: of NumPy arrays, unless they are being traced."""
+    """Gather single examples as one batch.
+
+    Args:
+        trees: pytrees of the same structure and shapes, such as faces or locations.
+
+    Returns:
+        One such tree with a new first axis, of NumPy arrays unless the examples are being traced.
+    """
     return jax.tree.map(lambda *leaves: _unless_traced(*leaves).stack(leaves), *trees)
 
 
@@ -26,9 +33,26 @@ def concatenate(batches: Iterable[Tree]) -> Tree:
 
 
 def take(tree: Tree, index: Any) -> Tree:
-    """`leaf[index]` of every leaf, as NumPy arrays unless they are being traced."""
-    module = _unless_traced(index, *jax.tree.leaves(tree))
-    return jax.tree.map(lambda leaf: module.asarray(leaf)[index], tree)
+    """Index every array of a pytree in the same way.
+
+    Args:
+        tree: any pytree of arrays, such as a batch of faces.
+        index: anything that NumPy takes between brackets; `np.s_` writes slices.
+
+    Returns:
+        The same tree of `leaf[index]`. JAX arrays stay on their device, and NumPy arrays on the
+        host unless the index is being traced.
+
+    Example:
+        >>> faces = fp.Face(jnp.ones((5, 6, 8)), jnp.zeros((5, 2)), jnp.ones((5, 6)))
+        >>> fp.core.take(faces, np.s_[:2, None]).features.shape
+        (2, 1, 6, 8)
+    """
+    module = _unless_traced(*jax.tree.leaves(index))
+    index = np.asarray(index) if isinstance(index, list) and index else index
+    return jax.tree.map(
+        lambda leaf: (leaf if isinstance(leaf, jax.Array) else module.asarray(leaf))[index], tree
+    )
 
 
 def namespace(tree: Any) -> ModuleType:

@@ -1,13 +1,12 @@
-"""From a located face to features that tell people apart."""
+"""The built-in extractor: Gabor jets at the graph's nodes, projected by LDA."""
 
-from collections.abc import Callable
-
-import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import EXACT, safe_divide, safe_sqrt, unit
+from facepose_jax.core.sampling import check_gray
+from facepose_jax.features.extractor import Extractor
 from facepose_jax.features.upright import upright_angles, upright_crop, upright_landmarks
 from facepose_jax.gabor import GaborBank, jets, magnitude
 from facepose_jax.graph import Location
@@ -16,14 +15,15 @@ from facepose_jax.implicit import ImplicitModel
 _PIXELS, _FACE_PIXELS = 112, 64
 
 
-class Describer(eqx.Module):
+class Describer(Extractor):
     """Gabor jets at the nodes, less what everybody shares and what varies within a person.
 
     Attributes:
         bank: for a face 64 pixels wide.
         population: the mean of `measure` over people, as a function of pose.
-        whitening: per node, a projection that favours differences between people.
-        nuisances: whole-face patterns of light, camera and expression, which are taken out.
+        whitening: per node, the projection of linear discriminant analysis (LDA).
+        nuisances: whole-face patterns of light, camera and expression, which are taken out, as in
+            nuisance attribute projection (NAP).
     """
 
     bank: GaborBank
@@ -31,19 +31,25 @@ class Describer(eqx.Module):
     whitening: Float[Array, "nodes measures features"]
     nuisances: Float[Array, "patterns nodes features"]
 
-    def __call__(self, image: Float[Array, "height width"], location: Location) -> Face:
-        """The features of the face at `location`."""
+    def extract(self, image: Float[Array, "height width"], location: Location) -> Face:
+        """The features of the face at `location`. `measure` cuts the crop."""
         return distil(self, measure(self.bank, image, location))
 
 
-Extractor = Callable[[Float[Array, "height width"], Location], Face]
-
-
 def measure(bank: GaborBank, image: Float[Array, "height width"], location: Location) -> Face:
-    """Each node's jet in the upright face: rooted magnitudes of unit length, then with phases.
+    """Take the raw Gabor jet at each node, in the upright face.
 
-    The finest scale's phase is left out, since it turns over within the nodes' own error.
+    Args:
+        bank: the filters, for a face 64 pixels wide.
+        image: gray floats in [0, 1].
+        location: the face, in the image's pixels.
+
+    Returns:
+        For each node, the square roots of the magnitudes scaled to unit length, then those times
+        the cosines and the sines of the phases. The finest scale's phase is left out, since it wraps
+        within the landmarks' own error.
     """
+    check_gray(image)
     patch = upright_crop(image, location, pixels=_PIXELS, span=_PIXELS / _FACE_PIXELS)
     patch = jnp.log(jnp.maximum(patch, 0) + 0.1)
     points = _FACE_PIXELS * upright_landmarks(location) + (_PIXELS - 1) / 2
@@ -63,15 +69,21 @@ def individual(population: ImplicitModel, face: Face) -> Float[Array, "nodes mea
 
 
 def distil(describer: Describer, face: Face) -> Face:
-    """Turn the result of `measure` into unit-length features for a gallery."""
+    """Turn raw jets into the features that a gallery compares.
+
+    It subtracts the population's mean at the face's pose, projects each node by LDA, and takes out
+    the nuisance patterns.
+
+    Args:
+        describer: holds those three.
+        face: one result of `measure`.
+
+    Returns:
+        A vector of unit length for each node, or zeros where the node has no weight.
+    """
     own = individual(describer.population, face)
     white = jnp.einsum("nm,nmf->nf", own, describer.whitening, precision=EXACT)
     patterns = describer.nuisances.reshape(len(describer.nuisances), -1)
     amounts = jnp.matmul(patterns, (face.weights[:, None] * white).ravel(), precision=EXACT)
     clean = white - jnp.matmul(amounts, patterns, precision=EXACT).reshape(white.shape)
     return Face(jnp.where(face.weights[:, None] > 0, unit(clean), 0), face.angles, face.weights)
-
-
-def describe(extractor: Extractor, image: Float[Array, "height width"], location: Location) -> Face:
-    """The features of the face at `location` in a gray image with values in [0, 1]."""
-    return extractor(image, location)

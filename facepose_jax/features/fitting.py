@@ -16,7 +16,7 @@ _POPULATION_PIECES = 7
 def _discriminant(
     pairs: Float[Array, "pairs 2 measures"], weights: Float[Array, " pairs"], features: int
 ) -> Float[Array, "measures features"]:
-    """The directions in which people differ most relative to their own variation."""
+    """LDA: the directions in which people differ most relative to their own variation."""
     root = safe_sqrt(safe_divide(weights, 2 * weights.sum()))[:, None]
     difference, total = root * (pairs[:, 0] - pairs[:, 1]), root * (pairs[:, 0] + pairs[:, 1])
     within = difference.T @ difference
@@ -56,6 +56,9 @@ def fit_describer(
         source_count: how many of those there are.
         features: how many to keep per node.
         nuisances: how many whole-face patterns to take out.
+
+    Returns:
+        An extractor. Its thresholds have yet to be measured; see `facepose_jax.calibrate`.
     """
     with jax.default_matmul_precision("highest"):
         faces = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), pairs)

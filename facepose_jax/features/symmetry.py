@@ -14,10 +14,17 @@ from facepose_jax.implicit import Mirror
 
 
 def measure_mirror(shape: FaceShape, bank: GaborBank) -> Mirror:
-    """The mirror for results of `measure`.
+    """Make the exact map from a face's raw jets to those of its mirror image.
 
-    A wave takes the place of the one at the opposite slant. The level wave has none, and runs
-    backwards, which negates its imaginary part.
+    Mirroring maps orientation θ to π - θ. At θ = 0 the wave runs backwards, which negates the
+    response's imaginary part.
+
+    Args:
+        shape: the graph's shape, whose names say which nodes trade places.
+        bank: the filters that `measure` was given.
+
+    Returns:
+        A mirror for results of `measure`.
     """
     scales, level = len(bank.frequencies), np.eye(bank.directions)[0]
     swap = np.eye(bank.directions)[-np.arange(bank.directions)]
@@ -29,7 +36,17 @@ def measure_mirror(shape: FaceShape, bank: GaborBank) -> Mirror:
 
 
 def fit_mirror(shape: FaceShape, describer: Describer, measured: Face) -> Mirror:
-    """The mirror for results of `describe`, by regression on stacked results of `measure`."""
+    """Fit the map from a face's features to those of its mirror image, by ridge regression.
+
+    Args:
+        shape: the graph's shape, whose names say which nodes trade places.
+        describer: the extractor whose features are to be mirrored.
+        measured: results of `measure`, stacked along a first axis. Give more than the describer has
+            features a node.
+
+    Returns:
+        A mirror for results of `describe`, as `implicit.learn_prior` takes it.
+    """
     exact, describe_all = measure_mirror(shape, describer.bank), jax.vmap(distil, (None, 0))
     plain, mirrored = describe_all(describer, measured), describe_all(describer, exact(measured))
     ridge = jnp.full(plain.features.shape[-1], 1e-3, plain.features.dtype)

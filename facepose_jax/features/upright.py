@@ -1,11 +1,16 @@
 """The upright crop of a located face, in which its features are taken."""
 
+import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from facepose_jax.core.rotations import pose_to_view
+from facepose_jax.core.placement import Placement
+from facepose_jax.core.rotations import pose_to_view, view_to_pose
 from facepose_jax.core.sampling import Frame, crop, pyramid
 from facepose_jax.graph import Location
+
+Pixels = Float[Array, "height width *channels"]
 
 
 def upright_frame(location: Location) -> Frame:
@@ -15,18 +20,81 @@ def upright_frame(location: Location) -> Frame:
     return Frame(placement.centre, placement.size, spin, jnp.ones_like(spin))
 
 
-def upright_crop(
-    image: Float[Array, "height width"], location: Location, *, pixels: int, span: float = 1.75
-) -> Float[Array, "pixels pixels"]:
-    """The head in a square of `span` face widths, with its origin in the middle."""
-    return crop(pyramid(image), upright_frame(location), pixels=pixels, span=span)
+class Crop(eqx.Module):
+    """A square around the head, turned so that the head is upright and scaled to its size.
+
+    The head's origin, about 7 cm behind the nose's tip, is in the middle.
+
+    Attributes:
+        pixels: the length of a side.
+        span: the same in face widths. 1.0 shows the face alone, and 1.75 the whole head.
+    """
+
+    pixels: int = eqx.field(static=True)
+    span: float = eqx.field(static=True, default=1.75)
+
+    def __check_init__(self) -> None:
+        if not (1 <= self.pixels <= 4096 and 0 < self.span <= 8):
+            raise ValueError("a crop has 1 to 4,096 pixels a side, and spans up to 8 face widths")
+
+    def __call__(self, image: Pixels, location: Location) -> tuple[Pixels, Location]:
+        """The crop of a gray or colour image, and the same location in the crop's pixels."""
+        frame, zoom = upright_frame(location), self.pixels / self.span
+
+        def here(points: Array) -> Array:
+            return zoom * frame.to_crop(points) + (self.pixels - 1) / 2
+
+        x0, y0, x1, y1 = location.box
+        corners = here(jnp.array([[x0, y0], [x1, y0], [x0, y1], [x1, y1]]))
+        pose = view_to_pose(pose_to_view(location.pose).at[2].set(0))
+        moved = Location(
+            Placement(pose, here(frame.centre), jnp.full_like(frame.step, zoom)),
+            here(location.landmarks),
+            location.visibility,
+            jnp.concatenate([corners.min(axis=0), corners.max(axis=0)]),
+            location.confidence,
+        )
+        return upright_crop(image, location, pixels=self.pixels, span=self.span), moved
+
+
+def upright_crop(image: Pixels, location: Location, *, pixels: int, span: float = 1.75) -> Pixels:
+    """Cut out the head, upright and at a standard size, without aliasing.
+
+    Args:
+        image: floats, gray or with colour channels last. Its edges repeat beyond it.
+        location: the face, in the image's pixels.
+        pixels: the length of the crop's side.
+        span: the same in face widths.
+
+    Returns:
+        A square image with the head's origin in the middle.
+    """
+
+    def one(channel: Float[Array, "height width"]) -> Array:
+        return crop(pyramid(channel), upright_frame(location), pixels=pixels, span=span)
+
+    return jax.vmap(one, 2, 2)(image) if image.ndim == 3 else one(image)
 
 
 def upright_landmarks(location: Location) -> Float[Array, "nodes 2"]:
-    """Landmarks in face widths from the middle of `upright_crop`."""
+    """Take the head's position, size and turn within the image out of its landmarks.
+
+    Args:
+        location: one face.
+
+    Returns:
+        Each node's (x, y) in face widths from the middle of `upright_crop`.
+    """
     return upright_frame(location).to_crop(location.landmarks)
 
 
 def upright_angles(location: Location) -> Float[Array, "2"]:
-    """Azimuth and elevation: the yaw and pitch that remain once the face is turned upright."""
+    """Find the two angles that decide how a face looks once it is turned upright.
+
+    Args:
+        location: one face.
+
+    Returns:
+        Azimuth and elevation in radians. Near the front they equal yaw and pitch.
+    """
     return pose_to_view(location.pose)[:2]

@@ -1,26 +1,56 @@
-"""A kind for very large galleries: models in few bits, and short codes that shortlist them."""
+"""A person model for very large galleries: quantised, with short codes that shortlist people."""
 
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from facepose_jax.core.face import Face
-from facepose_jax.core.maths import EXACT, as_float, safe_divide, safe_sqrt, unit
+from facepose_jax.core.maths import EXACT, as_float, safe_divide, unit
 from facepose_jax.core.solvers import eigh_singly, qr_singly
 from facepose_jax.core.trees import map_blocks
-from facepose_jax.gallery.cosines import Adapted, Implicit, Model, cosines, dot
+from facepose_jax.gallery.cosines import cosine, dot
+from facepose_jax.gallery.person_model import FirstPass, PersonModel
+from facepose_jax.gallery.pose_models import PoseCoefficients, PoseModel
 
 _LENGTH_CODE = 64
+# The integers are widened to floats before they are scored.
+_WIDENED_PER_BLOCK = 2048
 
 
-class Compact(eqx.Module):
-    """`kind`'s models, rounded. `top_k` scores only those whose codes score best.
+class Codes(NamedTuple):
+    """Short vectors whose products approximate a cosine's numerator and squared denominator."""
+
+    product: Float[Array, "*people dimensions"]
+    length: Float[Array, "*people length_code"]
+
+
+class Quantised(NamedTuple):
+    """A person as `Compact` keeps them.
 
     Attributes:
+        rounded: the coefficients, as shares of their scale over the integer type's range.
+        scales: the largest coefficient of each node and term.
+        grams: as in `PoseCoefficients`.
+        codes: for the first pass.
+    """
+
+    rounded: Int[Array, "*people nodes terms features"]
+    scales: Float[Array, "*people nodes terms"]
+    grams: Float[Array, "*people nodes products"]
+    codes: Codes
+
+
+class Compact(PersonModel):
+    """An implicit model, quantised. `top_k` scores only the people whose PCA codes score best.
+
+    Make one with `fit_compact`.
+
+    Attributes:
+        kind: the model that is quantised.
         metric: per node, scales the terms by how much the probes use them.
         inverse_metric: its inverse, transposed.
         axes: the principal axes of the scaled models.
@@ -29,7 +59,7 @@ class Compact(eqx.Module):
         shortlist: how many people are scored in full for each probe, or 4 `k` if that is more.
     """
 
-    kind: Implicit | Adapted
+    kind: PoseModel
     metric: Float[Array, "nodes terms terms"]
     inverse_metric: Float[Array, "nodes terms terms"]
     axes: Float[Array, "dimensions coefficients"]
@@ -37,42 +67,57 @@ class Compact(eqx.Module):
     bits: Literal[8, 16] = eqx.field(static=True)
     shortlist: int = eqx.field(static=True)
 
-    def _codes(self, metric: Array, coefficients: Array, grams: Array) -> tuple[Array, Array]:
+    def _codes(self, metric: Array, coefficients: Array, grams: Array) -> Codes:
         scaled = _scaled(metric, coefficients)
-        return dot(self.axes, scaled.ravel()), dot(self.length_axes, grams.ravel())
+        return Codes(dot(self.axes, scaled.ravel()), dot(self.length_axes, grams.ravel()))
 
-    def fit(self, views: Face) -> Model:
-        """The rounded coefficients, their scales, the Gram matrices and the two codes."""
-        coefficients, grams = self.kind.fit(views)
+    def fit(self, views: Face) -> Quantised:
+        """`kind`'s model of one person's stacked `views`, quantised."""
+        exact = self.kind.fit(views)
         # A cosine ignores the model's size, and float16 has a narrow range.
-        peak = jnp.max(jnp.abs(coefficients))
-        coefficients, grams = safe_divide(coefficients, peak), safe_divide(grams, peak**2)
+        peak = jnp.max(jnp.abs(exact.coefficients))
+        coefficients = safe_divide(exact.coefficients, peak)
+        grams = safe_divide(exact.grams, peak**2)
         # Integers, since XLA's CPU code widens a whole array of bfloat16 to gather a few rows.
         integers = jnp.int8 if self.bits == 8 else jnp.int16
         scales = jnp.max(jnp.abs(coefficients), axis=-1).astype(jnp.float16)
         shares = jnp.clip(safe_divide(coefficients, scales[..., None].astype(peak.dtype)), -1, 1)
-        rounded = jnp.round(shares * jnp.iinfo(integers).max).astype(integers)
-        codes = self._codes(self.metric, coefficients, grams)
-        return rounded, scales, grams.astype(jnp.float16 if self.bits == 8 else grams.dtype), *codes
+        return Quantised(
+            jnp.round(shares * jnp.iinfo(integers).max).astype(integers),
+            scales,
+            grams.astype(jnp.float16 if self.bits == 8 else grams.dtype),
+            self._codes(self.metric, coefficients, grams),
+        )
 
-    def compare(self, models: Model, probe: Face) -> Float[Array, " people"]:
-        """`kind`'s cosine with the rounded models."""
+    def compare(self, models: Quantised, probe: Face) -> Float[Array, " people"]:
+        """`kind`'s cosine between the probe and each quantised model."""
         query = self.kind.query(probe)
-        (rounded, scales, grams, *_), floats = models, query[0].dtype
-        steps = scales[..., None].astype(floats) / jnp.iinfo(rounded.dtype).max
-        return cosines((rounded.astype(floats) * steps, grams.astype(floats)), query)
+        floats = query.features.dtype
+        steps = models.scales[..., None].astype(floats) / jnp.iinfo(models.rounded.dtype).max
+        widened = PoseCoefficients(
+            models.rounded.astype(floats) * steps, models.grams.astype(floats)
+        )
+        return query.cosines(widened)
 
-    @staticmethod
-    def codes(models: Model) -> Model:
-        """The parts of the models that `estimate` reads."""
-        return models[-2:]
-
-    def estimate(self, codes: Model, probe: Face) -> Float[Array, " people"]:
-        """The same cosine, from the codes alone."""
-        asked = self._codes(self.inverse_metric, *self.kind.query(probe))
+    def estimate(self, codes: Codes, probe: Face) -> Float[Array, " people"]:
+        """The same cosine, from the people's codes alone."""
+        query = self.kind.query(probe)
+        asked = self._codes(self.inverse_metric, query.features, query.pose_products)
         # With the probe first, a batch's products come as rows, and XLA transposes nothing.
-        products, squares = map(partial(jnp.inner, precision=EXACT), asked, codes)
-        return safe_divide(products, safe_sqrt(squares))
+        inner = partial(jnp.inner, precision=EXACT)
+        return cosine(inner(asked.product, codes.product), inner(asked.length, codes.length))
+
+    def probe_shape(self, models: Quantised) -> tuple[int, int]:
+        """The (nodes, features) that were enrolled."""
+        return models.rounded.shape[1], models.rounded.shape[3]
+
+    def block_size(self, models: Quantised, probes: int) -> int:
+        """As many as can be widened to floats at a time."""
+        return _WIDENED_PER_BLOCK
+
+    def first_pass(self, models: Quantised) -> FirstPass:
+        """The search of the codes."""
+        return FirstPass(models.codes, self.estimate, self.shortlist)
 
 
 def _scaled(metric: Array, coefficients: Float[Array, "nodes terms features"]) -> Array:
@@ -91,7 +136,7 @@ def _principal(
 
 @partial(jax.jit, static_argnames=("dimensions", "bits", "shortlist"))
 def fit_compact(
-    kind: Implicit | Adapted,
+    kind: PoseModel,
     views: Face,
     probes: Face,
     key: PRNGKeyArray,
@@ -110,8 +155,11 @@ def fit_compact(
         dimensions: the length of a person's code.
         bits: see `Compact`.
         shortlist: likewise.
+
+    Returns:
+        A person model to `enroll` with, in place of `kind`.
     """
-    if not isinstance(kind, Implicit | Adapted) or bits not in (8, 16) or shortlist < 1:
+    if not isinstance(kind, PoseModel) or bits not in (8, 16) or shortlist < 1:
         raise ValueError("expected an Implicit or Adapted kind, 8 or 16 bits, and a shortlist")
     if views.features.ndim != 4 or not 0 < dimensions < len(views.features):
         raise ValueError(f"{dimensions} dimensions need the views of more people than that")

@@ -1,6 +1,7 @@
 """A gallery, and changing who is in it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -10,9 +11,9 @@ from jaxtyping import Array, Bool, Int
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import as_float
+from facepose_jax.core.shapes import check_shape
 from facepose_jax.core.trees import map_blocks, namespace
-from facepose_jax.gallery.cosines import Model
-from facepose_jax.gallery.kinds import Kind, fewest_nodes, probe_shape
+from facepose_jax.gallery.person_model import PersonModel
 
 People = Int[Array | np.ndarray, "..."] | Sequence[int] | int
 _PEOPLE_PER_BATCH = 32
@@ -23,12 +24,12 @@ class Gallery(eqx.Module):
 
     Attributes:
         kind: how people are modelled and compared.
-        models: the kind's arrays, each with people along its first axis.
+        models: what `kind.fit` gives, with people along the first axis of every array.
         valid: False for a person who was removed or had no usable view.
     """
 
-    kind: Kind
-    models: Model
+    kind: PersonModel
+    models: Any
     valid: Bool[Array, " people"]
 
     def __len__(self) -> int:
@@ -39,19 +40,33 @@ class Gallery(eqx.Module):
         return f"<Gallery of {type(self.kind).__name__} models, with people first in {models}>"
 
 
-def enroll(kind: Kind, views: Face) -> Gallery:
-    """A gallery from faces with leading axes (people, views). Padding views have zero weights."""
-    if views.features.ndim != 4 or views.weights.shape != views.features.shape[:3]:
-        raise ValueError(
-            "expected features (people, views, nodes, features) and a weight per node, "
-            f"got {views.features.shape} and {views.weights.shape}"
-        )
+def enroll(kind: PersonModel, views: Face) -> Gallery:
+    """Fit a model of each person, and stack them as a gallery.
+
+    Args:
+        kind: the person model, such as `Implicit`, `Adapted` or `Templates`.
+        views: faces with leading axes (people, views). Pad people who have fewer views with zero
+            weights.
+
+    Returns:
+        The people in the order of `views`. Anybody without a usable view is an empty place.
+
+    Example:
+        >>> views = fp.Face(jnp.ones((5, 3, 6, 8)), jnp.zeros((5, 3, 2)), jnp.ones((5, 3, 6)))
+        >>> people = fp.gallery.enroll(fp.gallery.Implicit(fp.implicit.LinearBasis(2)), views)
+        >>> len(people), people.models.coefficients.shape
+        (5, (5, 6, 5, 8))
+    """
+    if not isinstance(kind, PersonModel):
+        raise TypeError(f"a person model subclasses `gallery.PersonModel`; got {type(kind)}")
+    check_shape("features (people, views, nodes, features)", views.features, (None,) * 4)
+    check_shape("the views' weights", views.weights, views.features.shape[:3])
     models = map_blocks(kind.fit, jax.tree.map(as_float, views), size=_PEOPLE_PER_BATCH)
-    usable = jnp.sum(views.weights > 0, axis=2) >= fewest_nodes(kind)
+    usable = jnp.sum(views.weights > 0, axis=2) >= kind.fewest_nodes
     return Gallery(kind, models, usable.any(axis=1))
 
 
-def _same_kind(first: Kind, second: Kind) -> bool:
+def _same_kind(first: PersonModel, second: PersonModel) -> bool:
     """Values are compared only where they are known, which is outside `jit`."""
     return len({jax.tree.structure(first), jax.tree.structure(second)}) == 1 and all(
         isinstance(a, jax.core.Tracer) or isinstance(b, jax.core.Tracer) or np.array_equal(a, b)
@@ -60,19 +75,32 @@ def _same_kind(first: Kind, second: Kind) -> bool:
 
 
 def join(first: Gallery, *others: Gallery) -> Gallery:
-    """The people of galleries that were enrolled with the same kind, in order."""
+    """Put several galleries' people into one.
+
+    Args:
+        first: a gallery.
+        others: galleries that were enrolled with the same person model and features.
+
+    Returns:
+        A gallery of all their people, in order.
+    """
     galleries = (first, *others)
     if not all(_same_kind(first.kind, other.kind) for other in others):
         raise ValueError(
             "the galleries hold different kinds of model, or different bases or priors"
         )
-    if len(shapes := {probe_shape(g.kind, g.models) for g in galleries}) > 1:
+    if len(shapes := {g.kind.probe_shape(g.models) for g in galleries}) > 1:
         raise ValueError(f"the galleries hold features of different shapes: {shapes}")
 
     def concatenate(*arrays: Array) -> Array:
-        # Template galleries can differ in their number of views.
-        most = max(x.shape[1] for x in arrays)
-        padding = [[(0, 0), (0, most - x.shape[1])] + [(0, 0)] * (x.ndim - 2) for x in arrays]
+        shapes = np.array([(0, *x.shape[1:]) for x in arrays])
+        missing = (shapes.max(axis=0) - shapes).tolist()
+        if np.any(missing) and not first.kind.keeps_views:
+            raise ValueError(
+                f"the galleries hold models of different shapes: {[x.shape[1:] for x in arrays]}; "
+                "if these depend on the number of views, set `keeps_views = True` in the class"
+            )
+        padding = [[(0, length) for length in lengths] for lengths in missing]
         return xp.concatenate(list(map(xp.pad, arrays, padding)))
 
     xp = namespace([g.models for g in galleries])
@@ -81,7 +109,15 @@ def join(first: Gallery, *others: Gallery) -> Gallery:
 
 
 def add(gallery: Gallery, views: Face) -> Gallery:
-    """Enrol more people after those already there, who are not refitted."""
+    """Enrol more people, without refitting those already there.
+
+    Args:
+        gallery: the people so far.
+        views: the new people's faces, as for `enroll`.
+
+    Returns:
+        A longer gallery, with the new people last.
+    """
     return join(gallery, enroll(gallery.kind, views))
 
 
@@ -99,7 +135,15 @@ def _indices(gallery: Gallery, people: People) -> Array | np.ndarray:
 
 
 def reserve(gallery: Gallery, capacity: int) -> Gallery:
-    """Add empty places up to `capacity`, which `put` then fills without changing any shape."""
+    """Add empty places, which `put` can then fill without changing any shape.
+
+    Args:
+        gallery: the people so far.
+        capacity: the length to reach. It is static under `jit`.
+
+    Returns:
+        The same people, followed by empty places.
+    """
     if capacity < len(gallery):
         raise ValueError(f"{len(gallery)} people don't fit in {capacity} places")
 
@@ -110,12 +154,20 @@ def reserve(gallery: Gallery, capacity: int) -> Gallery:
 
 
 def put(gallery: Gallery, people: People, views: Face) -> Gallery:
-    """Enrol people at these indices, in place of whoever is there.
+    """Enrol people at given indices, in place of whoever is there.
 
     Under `jax.jit(put, donate_argnums=0)` it writes in place, at the new people's cost alone.
+
+    Args:
+        gallery: the people so far.
+        people: an index for each new person.
+        views: their faces, as for `enroll`.
+
+    Returns:
+        A gallery of the same shapes.
     """
     new, places = enroll(gallery.kind, views), _indices(gallery, people).reshape(-1)
-    shapes = [[x.shape[1:] for x in each.models] for each in (gallery, new)]
+    shapes = [[x.shape[1:] for x in jax.tree.leaves(each.models)] for each in (gallery, new)]
     if len(places) != len(new) or shapes[0] != shapes[1]:
         raise ValueError(f"{len(new)} models of {shapes[1]} don't fit {len(places)} of {shapes[0]}")
     rows = (gallery.models, gallery.valid), (new.models, new.valid)
@@ -125,13 +177,29 @@ def put(gallery: Gallery, people: People, views: Face) -> Gallery:
 
 
 def remove(gallery: Gallery, people: People) -> Gallery:
-    """Erase the models at these indices. Shapes, and everybody else's index, stay the same."""
+    """Erase people's models.
+
+    Args:
+        gallery: the people so far.
+        people: the index, or indices, to erase.
+
+    Returns:
+        A gallery of the same shapes, with zeros in their places. Nobody else's index changes.
+    """
     stays = ~jnp.isin(jnp.arange(len(gallery)), jnp.asarray(_indices(gallery, people), int))
     models = jax.tree.map(lambda x: jax.vmap(jnp.where, (0, 0, None))(stays, x, 0), gallery.models)
     return Gallery(gallery.kind, models, gallery.valid & stays)
 
 
 def select(gallery: Gallery, people: People) -> Gallery:
-    """A gallery of only the people at these indices, in that order."""
+    """Keep only some people.
+
+    Args:
+        gallery: the people to choose from.
+        people: their indices, which may repeat.
+
+    Returns:
+        A gallery of those people, in that order.
+    """
     rows = _indices(gallery, people).reshape(-1)
     return Gallery(gallery.kind, *jax.tree.map(lambda x: x[rows], (gallery.models, gallery.valid)))

@@ -16,11 +16,12 @@ _EVERYWHERE = PartitionSpec()
 
 
 class ShardedGallery(eqx.Module):
-    """For `score` and `top_k`. Each device holds a stretch of the people, and the whole answer.
+    """A gallery for `score` and `top_k`, of which each device holds a contiguous part.
 
     Attributes:
-        gallery: padded with invalid people to a multiple of the devices.
-        people: how many there are without that padding.
+        gallery: padded with empty places to a multiple of the devices.
+        mesh: the devices. Each gets the whole answer.
+        people: the gallery's length without that padding.
     """
 
     gallery: Gallery
@@ -72,7 +73,15 @@ def replicate(mesh: Mesh, tree: Any) -> Any:
 
 
 def shard(gallery: Gallery, mesh: Mesh) -> ShardedGallery:
-    """Spread the people over all the mesh's axes. Their number need not divide."""
+    """Spread a gallery's people over several devices.
+
+    Args:
+        gallery: the people. Their number need not divide by that of the devices.
+        mesh: the devices. All its axes are used.
+
+    Returns:
+        A gallery that `score` and `top_k` take as they do the original.
+    """
 
     def spread(array: np.ndarray) -> Array:
         def rows(start: int, stop: int) -> np.ndarray:

@@ -12,7 +12,11 @@ Map = Float[Array, "rows columns channels"]
 
 
 class Dense(eqx.Module):
-    """An affine map of the last axis."""
+    """An affine map of the last axis, or the weights of a channels-last convolution.
+
+    On a CPU, `eqx.nn.Conv2d` takes a fifth longer, and `eqx.nn.Linear` up to twice as long on a few
+    rows at once.
+    """
 
     weight: Float[Array, "inputs outputs"]
     bias: Float[Array, " outputs"]

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from facepose_jax.core.layers import random_linear
 from facepose_jax.core.sampling import pixel_grid, sample
-from facepose_jax.graph.filters import Dense, dense
 from facepose_jax.graph.shape import FaceShape
 from facepose_jax.implicit.basis import LinearBasis
 
@@ -18,6 +18,7 @@ PIXELS, SPAN = 76, 1.2
 _PATCH = 14
 _DEFINITE = {"eye", "lip", "mouth", "tip"}
 _BASIS = LinearBasis(2)
+Layers = tuple[eqx.nn.Linear, eqx.nn.Linear, eqx.nn.Linear]
 
 
 class Polisher(eqx.Module):
@@ -28,7 +29,7 @@ class Polisher(eqx.Module):
         nodes: their indices in the graph.
     """
 
-    layers: tuple[Dense, Dense, Dense]
+    layers: Layers
     nodes: tuple[int, ...] = eqx.field(static=True)
 
     def __call__(
@@ -42,7 +43,7 @@ class Polisher(eqx.Module):
         image, nodes = jnp.log(jnp.maximum(crop, 0) + 0.06), np.array(self.nodes, int)
         offsets = jnp.asarray(pixel_grid(_PATCH, _PATCH) + (PIXELS - _PATCH) / 2, crop.dtype)
 
-        def move(layers: tuple[Dense, Dense, Dense], point: Array) -> Array:
+        def move(layers: Layers, point: Array) -> Array:
             patch = sample(image, offsets.reshape(-1, 2) + point[None] * (PIXELS / SPAN))
             patch -= patch.mean()
             patch *= jax.lax.rsqrt(jnp.mean(patch**2) + 0.003)
@@ -56,12 +57,12 @@ class Polisher(eqx.Module):
 def untrained_polisher(key: PRNGKeyArray, names: tuple[str, ...], width: int) -> Polisher:
     """A polisher for the eyes, the mouth and the nose's tip, which hardly moves them."""
 
-    def layers(key: PRNGKeyArray) -> tuple[Dense, Dense, Dense]:
+    def layers(key: PRNGKeyArray) -> Layers:
         keys = jax.random.split(key, 3)
         return (
-            dense(keys[0], _PATCH**2 + _BASIS.terms, 2 * width, gain=1.0),
-            dense(keys[1], 2 * width, 2 * width, gain=1.0),
-            dense(keys[2], 2 * width, 2, gain=0.1),
+            random_linear(keys[0], _PATCH**2 + _BASIS.terms, 2 * width, gain=1.0),
+            random_linear(keys[1], 2 * width, 2 * width, gain=1.0),
+            random_linear(keys[2], 2 * width, 2, gain=0.1),
         )
 
     nodes = tuple(i for i, name in enumerate(names) if _DEFINITE & set(name.split("_")))

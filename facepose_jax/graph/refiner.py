@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from facepose_jax.core.layers import random_linear
 from facepose_jax.core.placement import Placement, flatten
 from facepose_jax.core.rotations import pose_to_view, view_to_pose, view_to_rotation
 from facepose_jax.core.sampling import Frame
@@ -45,10 +46,10 @@ class Refiner(eqx.Module):
     jets: Dense
     widening: tuple[Dense, Dense, Dense]
     coarsening: tuple[Dense, Dense]
-    summary: Dense
+    summary: eqx.nn.Linear
     votes: Float[Array, "nodes terms channels votes"]
-    hidden: Dense
-    readout: Dense
+    hidden: eqx.nn.Linear
+    readout: eqx.nn.Linear
     modes: Float[Array, "modes nodes 3"]
     nudges: Float[Array, "nodes terms channels 2"]
 
@@ -120,10 +121,10 @@ def untrained_refiner(key: PRNGKeyArray, nodes: int, width: int) -> Refiner:
         jets=dense(next(keys), 64, fine),
         widening=(first, second, third),
         coarsening=(dense(next(keys), 16 * fine, medium), dense(next(keys), 16 * medium, coarse)),
-        summary=dense(next(keys), (PIXELS // 16) ** 2 * coarse, summary),
+        summary=random_linear(next(keys), (PIXELS // 16) ** 2 * coarse, summary),
         votes=0.05 * jax.random.normal(next(keys), (*per_node, votes)),
-        hidden=dense(next(keys), summary + nodes * votes + 6 + _BASIS.terms, 8 * width),
-        readout=dense(next(keys), 8 * width, 7 + _MODES, gain=0.1),
+        hidden=random_linear(next(keys), summary + nodes * votes + 6 + _BASIS.terms, 8 * width),
+        readout=random_linear(next(keys), 8 * width, 7 + _MODES, gain=0.1),
         modes=0.3 * jax.random.normal(next(keys), (_MODES, nodes, 3)),
         nudges=jnp.zeros((*per_node, 2)),
     )

@@ -8,7 +8,7 @@ from jaxtyping import Array, Int, Int32, UInt8
 
 from facepose_jax.core.face import Face
 from facepose_jax.features import Describer
-from facepose_jax.gallery import Adapted, Fused, Gallery, Kind
+from facepose_jax.gallery import Adapted, Fused, Gallery, PersonModel
 from facepose_jax.graph import FaceGraph
 from facepose_jax.pipeline.impostors import FALSE_ACCEPTS, Impostors, check_rate
 from facepose_jax.profile import ProfileDescriber, SharedSpace, Synthesizer
@@ -27,14 +27,14 @@ class Recognizer(eqx.Module):
 
     graph: FaceGraph
     describer: Describer | ProfileDescriber
-    kinds: dict[str, Kind]
+    kinds: dict[str, PersonModel]
     impostors: dict[str, Impostors]
 
     def __repr__(self) -> str:
         models = ", ".join(sorted(self.kinds))
         return f"<Recognizer of {self.graph!r} and a {type(self.describer).__name__}, for {models}>"
 
-    def kind(self, model: str) -> Kind:
+    def kind(self, model: str) -> PersonModel:
         """The kind of person model that goes by this name."""
         if model not in self.kinds:
             raise ValueError(
@@ -102,7 +102,7 @@ class Roster(eqx.Module):
         return f"<Roster of {people} people from {views} views, as {self.model} models>"
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> PersonModel:
         """The kind of its people's models."""
         return self.recognizer.kind(self.model)
 

@@ -41,7 +41,7 @@ def _chosen(people: gallery.Gallery, rows: np.ndarray) -> gallery.Gallery:
     return jax.device_put(gallery.reserve(own, _bucket(len(rows), 16)))
 
 
-def _fit(kind: gallery.Kind, faces: Face, owned: Sequence[np.ndarray]) -> gallery.Gallery:
+def _fit(kind: gallery.PersonModel, faces: Face, owned: Sequence[np.ndarray]) -> gallery.Gallery:
     """A few people, each from the faces at their own indices."""
     most = max(map(len, owned), default=0)
     # Compiling one more shape takes longer than fitting much padding, but templates would keep it.

@@ -36,7 +36,7 @@ class Screened(NamedTuple):
 
 
 @kept_jit
-def _pair_scores(kind: gallery.Kind, faces: Face) -> Array:
+def _pair_scores(kind: gallery.PersonModel, faces: Face) -> Array:
     return gallery.score(gallery.enroll(kind, jax.tree.map(lambda x: x[:, None], faces)), faces)
 
 

@@ -1,6 +1,5 @@
 """The features of the `profile` model: the usual nodes, then the shared space's."""
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,7 +7,7 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import ramp
-from facepose_jax.features import Describer, distil, measure
+from facepose_jax.features import Describer, Extractor, distil, measure
 from facepose_jax.graph import FaceShape, Location
 from facepose_jax.profile.cues import cues
 from facepose_jax.profile.shared_space import SharedSpace
@@ -19,7 +18,7 @@ _FRONTAL, _PROFILE = np.radians([40, 20]).tolist(), np.radians([45, 60]).tolist(
 _SYMMETRY = 1 / 3
 
 
-class ProfileDescriber(eqx.Module):
+class ProfileDescriber(Extractor):
     """Adds nodes that hold the right and then the left side's place in the shared space.
 
     They have no weight at three-quarter views, where the usual nodes are enough.
@@ -29,7 +28,7 @@ class ProfileDescriber(eqx.Module):
     shape: FaceShape
     space: SharedSpace
 
-    def __call__(self, image: Float[Array, "height width"], location: Location) -> Face:
+    def extract(self, image: Float[Array, "height width"], location: Location) -> Face:
         """The features of the face at `location`."""
         measured = measure(self.describer.bank, image, location)
         face = distil(self.describer, measured)

@@ -5,8 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from facepose_jax.core.layers import linear
 from facepose_jax.core.maths import EXACT, safe_divide
-from facepose_jax.graph.filters import Dense
 
 Image = Float[Array, "height width"]
 
@@ -46,7 +46,7 @@ class Eigenmugshots(eqx.Module):
 
     source: Eigenspace
     target: Eigenspace
-    layer: Dense
+    layer: eqx.nn.Linear
 
     def weights(self, image: Image) -> Float[Array, " components"]:
         """The same person's weights in the `target` space, to compare by Euclidean distance."""
@@ -60,5 +60,5 @@ class Eigenmugshots(eqx.Module):
 
 def untrained_eigenmugshots(source: Eigenspace, target: Eigenspace) -> Eigenmugshots:
     """A network that at first gives everybody the mean."""
-    weight = jnp.zeros((len(source.spread), len(target.spread)), source.spread.dtype)
-    return Eigenmugshots(source, target, Dense(weight, jnp.zeros_like(target.spread)))
+    weight = jnp.zeros((len(target.spread), len(source.spread)), source.spread.dtype)
+    return Eigenmugshots(source, target, linear(weight, jnp.zeros_like(target.spread)))

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from facepose_jax.graph.filters import Dense, dense
+from facepose_jax.core.layers import linear, random_linear
 
 
 class RowMlp(eqx.Module):
@@ -18,20 +18,20 @@ class RowMlp(eqx.Module):
         reach: how many rows above and below each network sees. The edge rows repeat.
     """
 
-    hidden: Dense
-    output: Dense
+    hidden: eqx.nn.Linear
+    output: eqx.nn.Linear
     reach: int = eqx.field(static=True)
 
     def __call__(self, image: Float[Array, "rows columns"]) -> Float[Array, "rows outputs"]:
         """Each row's outputs, for an image with values in [0, 1]."""
-        rows, inputs, _ = self.hidden.weight.shape
+        rows, _, inputs = self.hidden.weight.shape
         if image.shape != (expected := (rows, inputs // (2 * self.reach + 1))):
             raise ValueError(f"expected an image of shape {expected}, got {image.shape}")
         near = np.clip(
             np.arange(rows)[:, None] + np.arange(-self.reach, self.reach + 1), 0, rows - 1
         )
 
-        def row(hidden: Dense, output: Dense, values: Array) -> Array:
+        def row(hidden: eqx.nn.Linear, output: eqx.nn.Linear, values: Array) -> Array:
             # Centred inputs and units spare training from first undoing their means.
             return output(2 * jax.nn.sigmoid(hidden(4 * values - 2)) - 1)
 
@@ -48,8 +48,8 @@ def row_mlp(
 ) -> RowMlp:
     """An untrained network for images of `shape`, whose outputs are at first `start`."""
     rows, inputs = shape[0], (2 * reach + 1) * shape[1]
-    first = jax.vmap(lambda key: dense(key, inputs, hidden, gain=1.0))(jax.random.split(key, rows))
-    start = jnp.asarray(start, float)
-    return RowMlp(
-        first, Dense(jnp.zeros((rows, hidden, start.shape[1]), start.dtype), start), reach
+    first = jax.vmap(lambda key: random_linear(key, inputs, hidden, gain=1.0))(
+        jax.random.split(key, rows)
     )
+    start = jnp.asarray(start, float)
+    return RowMlp(first, linear(jnp.zeros((*start.shape, hidden), start.dtype), start), reach)

@@ -1,0 +1,45 @@
+"""A hash of a module's class and fields, which stays the same when it is saved and loaded."""
+
+import dataclasses
+import hashlib
+import json
+import weakref
+from typing import Any
+
+import jax
+import numpy as np
+
+from facepose_jax.core.layers import MLP_IDENTITY
+
+# By `id`, since modules that hold arrays cannot be hashed.
+_known: dict[int, str] = {}
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, jax.Array | np.ndarray | np.generic):
+        # At the width that JAX gives them by default, which is what loading returns.
+        narrow = {"f": "<f4", "c": "<c8", "i": "<i4"}.get(value.dtype.kind)
+        return [value.shape, _as_json(np.asarray(value, narrow).tobytes())]
+    if isinstance(value, bytes):
+        return hashlib.sha256(value).hexdigest()
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return [type(value).__name__, fields]
+    if value is MLP_IDENTITY:
+        return "identity"
+    # Lambdas and inner functions share their names with others that do something else.
+    if callable(value) and "<" not in getattr(value, "__qualname__", "<"):
+        return value.__name__
+    raise TypeError(
+        f"cannot take the fingerprint of {value!r}; give the class that holds it "
+        "a `fingerprint` property of its own"
+    )
+
+
+def fingerprint_of(module: Any, *settings: Any) -> str:
+    """SHA-256 of a module's class name, fields and class-level `settings`. Not for use in `jit`."""
+    if id(module) not in _known:
+        text = json.dumps([module, *settings], default=_as_json, sort_keys=True)
+        _known[id(module)] = hashlib.sha256(text.encode()).hexdigest()
+        weakref.finalize(module, _known.pop, id(module), None)
+    return _known[id(module)]
