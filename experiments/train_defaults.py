@@ -17,7 +17,7 @@ from experiments.training.sittings import sittings
 from experiments.training.thresholds import impostors_of
 from facepose_jax.features import Describer
 from facepose_jax.gallery import PersonModel
-from facepose_jax.pipeline.files import WEIGHTS
+from facepose_jax.recognition.defaults import WEIGHTS
 
 HEAD_MODES = 20
 

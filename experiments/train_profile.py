@@ -14,11 +14,11 @@ from experiments import data, protocols
 from experiments.train_defaults import halved, ship
 from experiments.training.mugshot_pairs import Pairs, mugshot_pairs
 from experiments.training.renders import FOLDS
-from experiments.training.thresholds import UNSET, impostors_of
-from facepose_jax import metrics, profile
+from experiments.training.thresholds import impostors_of
+from facepose_jax import metrics, profile, with_shared_space
 from facepose_jax.core.trees import take
 from facepose_jax.gallery import Templates
-from facepose_jax.pipeline.recognizer import ProfileParts, with_shared_space
+from facepose_jax.recognition.defaults import ProfileParts
 
 # In the order of `mugshot_pairs.SOURCES`.
 _SHARES = np.array([1, 2, 3, 1], np.float32)
@@ -38,7 +38,7 @@ def _cross_validate(pairs: Pairs) -> None:
     paths = [path for person in people for path in data.london(person)]
     index, nodes = np.arange(len(paths)).reshape(-1, 10), len(plain.graph.shape.names)
     for fold in range(FOLDS):
-        recognizer = with_shared_space(plain, _space(pairs, pairs.fold != fold), UNSET)
+        recognizer = with_shared_space(plain, _space(pairs, pairs.fold != fold))
         faces = protocols.faces_in(paths, recognizer=recognizer)
         shared = fp.Face(faces.features[:, nodes:], faces.angles, faces.weights[:, nodes:])
         probes = index[fold::FOLDS, [5, 9]].ravel()
@@ -87,7 +87,7 @@ def main() -> None:
     _cross_validate(pairs)
     parts = ProfileParts(
         space,
-        impostors_of(with_shared_space(fp.default_recognizer(), space, UNSET))["profile"],
+        impostors_of(with_shared_space(fp.default_recognizer(), space))["profile"],
         _synthesizer(pairs, "frontal", "profile"),
         _synthesizer(pairs, "profile", "frontal"),
     )

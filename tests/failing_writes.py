@@ -21,7 +21,7 @@ def write(value):
 
 def held():
     """The file's one value. This starts no thread of JAX's, so forking stays safe."""
-    (value,) = np.unique(store.read(path, {"face": Face}, store.Stored.whole).features)
+    (value,) = np.unique(store.read(path, store.Stored.whole).features)
     return value
 
 

@@ -213,7 +213,7 @@ def test_compiled_code_is_kept_in_a_private_folder_and_gives_the_same_answer(her
     arguments = "identify", "gallery", "probes/0.jpg"
     first, kept = run("kept", *arguments), {p: p.stat().st_mtime for p in here.glob("kept/*.trace")}
     assert run("kept", *arguments) == first == facepose(*arguments).stdout
-    assert len(kept) == 3 and kept == {p: p.stat().st_mtime for p in here.glob("kept/*.trace")}
+    assert len(kept) == 4 and kept == {p: p.stat().st_mtime for p in here.glob("kept/*.trace")}
     if os.name == "posix":
         assert (here / "kept").stat().st_mode & 0o777 == 0o700
         (here / "open").mkdir()

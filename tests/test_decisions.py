@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import stats
 
 import facepose_jax as fp
-from facepose_jax.pipeline.impostors import RIVALS, Impostors, conditions
+from facepose_jax.decisions.impostors import RUNNERS_UP, Impostors, conditions
 
 NAMES, YAWS = ["ada", "bo", "cy", "di", "ed"], (-50, 0, 50)
 
@@ -31,11 +31,11 @@ def test_strangers_pass_at_no_more_than_the_rate_whatever_the_gallery(rng, peopl
     impostors, given = Impostors((0, 0, 0, 0), (0.1, 0, 0, 0), skew=0.05, camera=1.5), np.ones(4)
     z = rng.normal(size=(4000, people))
     scores = 0.1 * camera + (1 - 0.1 * camera) * 0.1 * (z + 0.05 * (z * z - 1))
-    best = -np.sort(-scores, axis=1)[:, : RIVALS + 1]
+    best = -np.sort(-scores, axis=1)[:, : RUNNERS_UP + 1]
     bars = [impostors.threshold(0.05 / people, given, row[1:] / 0.1, people - 1) for row in best]
     passed = np.mean(best[:, 0] >= bars)
     assert passed <= 0.05
-    # Nor is it needlessly strict, once rivals show what the camera adds.
+    # Nor is it needlessly strict, once the runners-up show what the camera adds.
     assert passed > 0.005 or (not camera and people < 30)
     assert replace(impostors, skew=0).reached_by(0.001) == pytest.approx(stats.norm.isf(0.001))
 

@@ -17,8 +17,13 @@ LAYERS = [
     "metrics",
     "synthetic",
     "io",
+    "runtime",
+    "detection",
+    "decisions",
+    "recognition",
+    "enrolment",
     "plots",
-    "pipeline",
+    "evaluation",
     "cli",
 ]
 

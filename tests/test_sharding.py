@@ -50,10 +50,10 @@ def test_shards_that_do_not_divide_give_one_devices_answers(folder, processes):
 def test_any_rows_read_alone_and_damage_counts_only_where_it_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "_VALUES_PER_BLOCK", 8)
     array = np.arange(100, 122, dtype="u1").reshape(11, 2)
-    store.write(path := tmp_path / "file", array, {})
+    store.write(path := tmp_path / "file", array)
 
     def rows(start, stop):
-        return store.read(path, {}, lambda stored: stored.rows(start, stop))
+        return store.read(path, lambda stored: stored.rows(start, stop))
 
     for start, stop in [(0, 11), (3, 9), (4, 8), (9, 14), (12, 15), (5, 5)]:
         np.testing.assert_array_equal(

@@ -10,8 +10,8 @@ from PIL import Image
 
 import facepose_jax as fp
 from facepose_jax.core.sampling import to_gray
+from facepose_jax.detection import GraphSearch
 from facepose_jax.io.video import read_frames
-from facepose_jax.pipeline import videos
 
 YAWS = np.arange(-80, 81, 4)
 WALL = np.full((216, 288, 3), 0.5)
@@ -29,8 +29,8 @@ def film(turning):
 
 @pytest.fixture
 def searches(monkeypatch):
-    calls, search = [], videos.faces_in
-    monkeypatch.setattr(videos, "faces_in", lambda *a: calls.append(1) or search(*a))
+    calls, search = [], GraphSearch.locate
+    monkeypatch.setattr(GraphSearch, "locate", lambda *a: calls.append(1) or search(*a))
     return calls
 
 

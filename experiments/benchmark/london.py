@@ -10,7 +10,7 @@ from experiments.benchmark import Row
 from experiments.benchmark.recognition import facepose, identify
 from experiments.peers.face_mesh import mediapipe_mesh
 from experiments.training.london_evidence import ANCHORS
-from facepose_jax.pipeline.recognizer import DEFAULT_MODEL
+from facepose_jax.recognition.recognizer import DEFAULT_MODEL
 
 _CORNERS = list(ANCHORS)[:6]
 _SMILING = {"three-quarter": (6, 8), "profile": (5, 9)}

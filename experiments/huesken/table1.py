@@ -14,8 +14,8 @@ from experiments.huesken.sweeps import ENROLLED, ONE_IMAGE, REACH, REAL_HEADS, T
 from facepose_jax import metrics
 from facepose_jax.core.trees import take
 from facepose_jax.gallery import PersonModel, Templates
-from facepose_jax.pipeline.recognizer import DEFAULT_MODEL
 from facepose_jax.plots import plot_det
+from facepose_jax.recognition.recognizer import DEFAULT_MODEL
 
 _RANKS, _FARS = (1, 5, 10), (0.01, 0.001, 0.0001)
 # A blend has most of one person's texture, so the two are near twins among all 63.

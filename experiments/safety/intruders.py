@@ -4,24 +4,25 @@ import numpy as np
 
 import facepose_jax as fp
 from experiments.benchmark import Row
-from experiments.safety.sets import Labelled, examined, london, new_views, orl, pointing
-from facepose_jax.pipeline.examine import labelled_views
-from facepose_jax.pipeline.roster_updates import empty_roster
-from facepose_jax.pipeline.screening import Screened, screen
+from experiments.safety.sets import Labelled, by_name, examined, london, orl, pointing
 
 
-def _screened(photos: Labelled) -> Screened:
-    views = new_views(examined(photos))
-    return screen(empty_roster(fp.default_recognizer(), "piecewise", views[0]), views)
+def _enrolled(people: dict) -> fp.Enrolment:
+    try:
+        return fp.enroll(people, report=lambda _: None)
+    except fp.MissingPeopleError as error:
+        return error.enrolment
+
+
+def _refused(done: fp.Enrolment) -> list[fp.Result]:
+    return [result for result in done.skipped if result.status == "someone_else"]
 
 
 def _row(title: str, photos: Labelled) -> Row:
     """Half the people are enrolled, each with one more photo: of somebody from the other half."""
     rng, names = np.random.default_rng(0), sorted({name for name, _ in photos})
-    clean = _screened(photos)
-    name_of = {path: name for name, path in photos}
-    alone = labelled_views(name_of, fp.default_recognizer(), None, iter, alone=True)
-    crowded = sum(result.status == "several_faces" for _, result in alone)
+    clean = _enrolled({name: [path for own, path in photos if own == name] for name in names})
+    crowded = sum(result.status == "several_faces" for result in clean.skipped)
     caught = doubted = planted = 0
     for _ in range(max(1, 200 // len(names))):
         chosen = rng.permutation(names)[: len(names) // 2].tolist()
@@ -30,13 +31,13 @@ def _row(title: str, photos: Labelled) -> Row:
         mixed = [photo for photo in photos if photo[0] in chosen] + list(
             zip(chosen, wrong, strict=True)
         )
-        done = _screened([mixed[index] for index in rng.permutation(len(mixed))])
-        caught += sum(view.result.photo in wrong for view in done.refused)
-        doubted += sum(view.result.photo in wrong for view in done.doubts)
+        done = _enrolled(by_name(examined([mixed[i] for i in rng.permutation(len(mixed))])))
+        caught += sum(result.photo in wrong for result in _refused(done))
+        doubted += sum(result.photo in wrong for result in done.doubted)
         planted += len(wrong)
     figures = (
-        f"of {len(photos)} right photos {crowded} crowded, {len(clean.refused)} refused and "
-        f"{len(clean.doubts)} doubted; "
+        f"of {len(photos)} right photos {crowded} crowded, {len(_refused(clean))} refused and "
+        f"{len(clean.doubted)} doubted; "
         f"of {planted} wrong ones {caught} refused and {doubted} doubted"
     )
     return Row(title, "", figures)

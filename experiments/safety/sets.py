@@ -1,13 +1,12 @@
 """The data sets as labelled photos to enrol and to probe with."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 import facepose_jax as fp
 from experiments import data
-from facepose_jax.pipeline.ledger import Stamp
-from facepose_jax.pipeline.roster_updates import NewView, empty_roster, with_views
 
 Labelled = list[tuple[str, Path]]
 
@@ -38,11 +37,14 @@ def examined(photos: Labelled, model: str = "piecewise") -> list[tuple[str, fp.R
     return [(name, _seen(model, path)) for name, path in photos]
 
 
-def new_views(photos: Sequence[tuple[str, fp.Result]]) -> list[NewView]:
-    stamp = Stamp(*[bytes(32)] * 3)
-    return [NewView(name, one.face, one, stamp) for name, one in photos if one.face is not None]
+def by_name(photos: Sequence[tuple[str, fp.Result]]) -> dict[str, list[fp.Result]]:
+    """Those with a face, as `fp.enroll` takes them."""
+    people = defaultdict(list)
+    for name, result in photos:
+        if result.face is not None:
+            people[name].append(result)
+    return dict(people)
 
 
 def roster_of(photos: Sequence[tuple[str, fp.Result]], model: str = "piecewise") -> fp.Roster:
-    views = new_views(photos)
-    return with_views(empty_roster(fp.default_recognizer(model), model, views[0]), views)
+    return fp.enroll(by_name(photos), model=model, trust=True).roster

@@ -1,16 +1,12 @@
 """Who gets a name when some of the people are enrolled, over 20 seeded choices of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 import facepose_jax as fp
 from experiments.benchmark import Row
 from experiments.safety.sets import Labelled, examined, london, orl, pointing, roster_of
-from facepose_jax.pipeline.calibration import fit_calibration
-from facepose_jax.pipeline.identify import confirmed, named
-from facepose_jax.pipeline.judge import Judge
 
 _CHOICES, _TARGET = 20, "<= 1% and >= 90%"
 Probes = Sequence[tuple[str, fp.Result]]
@@ -18,21 +14,20 @@ Probes = Sequence[tuple[str, fp.Result]]
 
 def outcomes(roster: fp.Roster, probes: Probes) -> list[float]:
     """The shares of strangers' photos that are named, and of the others' that get their name."""
-    judge, names = Judge(roster), np.array([name for name, _ in probes])
-    scored = judge.scored(result for _, result in probes)
-    given = np.array([named(judge, *both, top=1).match or "" for both in scored])
+    names = np.array([name for name, _ in probes])
+    given = np.array([r.match or "" for r in fp.identify(roster, [r for _, r in probes], top=1)])
     known = np.isin(names, roster.names)
     return [np.mean(given[~known] != ""), np.mean(given[known] == names[known])]
 
 
 def _verified(roster: fp.Roster, probes: Probes) -> list[float]:
     """Likewise, with each photo claiming its own name and five others."""
-    judge, rng, own, others = Judge(roster), np.random.default_rng(0), [], []
-    for (name, _), both in zip(probes, judge.scored(r for _, r in probes), strict=True):
+    matcher, rng, own, others = Matcher(roster), np.random.default_rng(0), [], []
+    for (name, _), both in zip(probes, matcher.scored(r for _, r in probes), strict=True):
         person = roster.names.index(name)
         wrong = rng.permutation(np.delete(np.arange(len(roster.names)), person))[:5]
-        others += [confirmed(judge, *both, other).match is not None for other in wrong]
-        own.append(confirmed(judge, *both, person).match is not None)
+        others += [verified(matcher, *both, other).match is not None for other in wrong]
+        own.append(verified(matcher, *both, person).match is not None)
     return [np.mean(others), np.mean(own)]
 
 
@@ -46,7 +41,7 @@ def _choices(roster: fp.Roster, count: int) -> Iterator[fp.Roster]:
 def _calibrated(roster: fp.Roster, probes: Probes) -> list[float]:
     """Calibrated on the enrolled people's probes, so the strangers are new to it."""
     own = [probe for probe in probes if probe[0] in roster.names]
-    return outcomes(replace(roster, calibration=fit_calibration(roster, own)), probes)
+    return outcomes(calibrated(roster, own), probes)
 
 
 def figures(roster: fp.Roster, probes: Probes) -> str:

@@ -10,7 +10,9 @@ import facepose_jax as fp
 from experiments.benchmark import Row
 from experiments.speed.timing import race
 from facepose_jax.core.sampling import to_gray
-from facepose_jax.pipeline.videos import follow_faces
+from facepose_jax.detection import SearchOptions
+from facepose_jax.detection.tracking import Tracker
+from facepose_jax.recognition.describing import describe_detection
 
 _FRAMES = 100
 
@@ -35,6 +37,10 @@ def rows(_: bool) -> list[Row]:
             found.append(jax.block_until_ready(track(recognizer.graph, frame, found[-1].placement)))
         return found
 
+    def described() -> list[fp.Face]:
+        tracker = Tracker(recognizer.locator, recognizer.graph, SearchOptions())
+        return [describe_detection(recognizer.describer, x, *tracker(x)) for x in images]
+
     def error(found: list[fp.Location]) -> str:
         misses = [
             np.linalg.norm(at.landmarks - truth.landmarks, axis=1)[truth.visible].mean()
@@ -46,7 +52,7 @@ def rows(_: bool) -> list[Row]:
     jobs = {
         "Tracking, per frame": (tracked, afresh),
         "The same with features, from decoded frames": (
-            lambda: list(follow_faces(images, recognizer, 1, None)),
+            described,
             lambda: [list(fp.examine([image])) for image in images],
         ),
     }

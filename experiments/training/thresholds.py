@@ -10,13 +10,11 @@ import facepose_jax as fp
 from experiments import data, protocols
 from experiments.training.cameras import CAMERAS
 from facepose_jax.core.trees import take
+from facepose_jax.decisions.impostors import Impostors, conditions
 from facepose_jax.implicit.coverage import closeness
-from facepose_jax.pipeline.impostors import Impostors, conditions
 
 # Real cameras differ more than the simulated ones, which all start from two that training saw.
 _CAMERA_MARGIN = 2
-# Stands in where scores are taken but nothing is decided.
-UNSET = Impostors((0, 0, 0, 0), (1, 0, 0, 0), 0, 0)
 
 
 def _london() -> tuple[list, float, list[np.ndarray], np.ndarray]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from facepose_jax.cli.commands import app
-from facepose_jax.pipeline.compiled import keep_compiled
+from facepose_jax.runtime.compiled import keep_compiled
 
 __all__ = ["app", "main"]
 

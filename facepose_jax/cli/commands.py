@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,8 @@ from typing import Annotated
 
 import typer
 
+from facepose_jax.cli.annotate import save_drawings
+from facepose_jax.cli.demo import run_demo
 from facepose_jax.cli.options import (
     AsJson,
     FalseAccepts,
@@ -18,28 +21,29 @@ from facepose_jax.cli.options import (
     Images,
     MaxFaces,
     People,
+    RecognizerName,
     SmallestFace,
 )
 from facepose_jax.cli.output import headline, identified, located, progress, say, show, verified
+from facepose_jax.cli.parts import import_parts, named_recognizer
+from facepose_jax.enrolment.enroll import MissingPeopleError, enroll
+from facepose_jax.enrolment.updates import remove_people
+from facepose_jax.evaluation.report import PAGE, write_report
+from facepose_jax.evaluation.scoring import evaluate_folder
 from facepose_jax.io.atomic import locked
 from facepose_jax.io.folders import expand
 from facepose_jax.io.images import write_image
-from facepose_jax.pipeline.annotate import save_drawings
-from facepose_jax.pipeline.calibration import calibrate
-from facepose_jax.pipeline.demo import run_demo
-from facepose_jax.pipeline.enrolment import MissingPeopleError, enroll_folder
-from facepose_jax.pipeline.evaluation import evaluate_folder
-from facepose_jax.pipeline.examine import examine
-from facepose_jax.pipeline.files import default_recognizer, load, save
-from facepose_jax.pipeline.identify import identify, verify
-from facepose_jax.pipeline.recognizer import ModelName, Roster
-from facepose_jax.pipeline.report import PAGE, write_report
-from facepose_jax.pipeline.results import Result
-from facepose_jax.pipeline.roster_updates import remove_people
-from facepose_jax.pipeline.synthesis import Side, synthesize
+from facepose_jax.io.saving import load, save
+from facepose_jax.recognition.calibration import calibrate
+from facepose_jax.recognition.defaults import default_recognizer
+from facepose_jax.recognition.examine import examine
+from facepose_jax.recognition.identify import identify, verify
+from facepose_jax.recognition.recognizer import BUILT_IN_MODELS
+from facepose_jax.recognition.results import Result
+from facepose_jax.recognition.roster import Roster
+from facepose_jax.recognition.synthesis import Side, synthesize
 
 app = typer.Typer(
-    help="Recognise faces across head pose, from frontal to full profile.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -52,7 +56,9 @@ def _failures_reported() -> Iterator[None]:
         # A name that the terminal cannot show must not stop the output.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+            yield
     except BrokenPipeError:
         raise
     except (OSError, ValueError) as error:
@@ -63,6 +69,25 @@ def _failures_reported() -> Iterator[None]:
 def _exit_if_unreadable(results: Iterable[Result]) -> None:
     if sum(result.status == "unreadable" for result in results):
         raise typer.Exit(1)
+
+
+@app.callback()
+@_failures_reported()
+def common(
+    parts: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE.py",
+            envvar="FACEPOSE_PARTS",
+            exists=True,
+            dir_okay=False,
+            help="Python code to run first, which registers parts of your own.",
+        ),
+    ] = None,
+) -> None:
+    """Recognise faces across head pose, from frontal to full profile."""
+    for path in parts or ():
+        import_parts(path)
 
 
 @app.command()
@@ -85,34 +110,50 @@ def locate(
     draw: Annotated[Path | None, typer.Option(help="A folder for pictures of the results.")] = None,
     max_faces: MaxFaces = 1,
     smallest_face: SmallestFace = None,
+    recognizer_name: RecognizerName = None,
 ) -> None:
     """Find faces, their landmarks and their pose."""
-    results = examine(progress(expand(images)), max_faces=max_faces, smallest_face=smallest_face)
+    recognizer = named_recognizer(recognizer_name) or default_recognizer()
+    results = examine(
+        progress(expand(images)),
+        recognizer=recognizer,
+        max_faces=max_faces,
+        smallest_face=smallest_face,
+    )
     if draw is not None:
         results = save_drawings(results, draw)
-    _exit_if_unreadable(show(results, default_recognizer(), located, as_json=as_json))
+    _exit_if_unreadable(show(results, recognizer, located, as_json=as_json))
 
 
-@app.command()
+@app.command("enroll")
 @_failures_reported()
-def enroll(
+def enroll_command(
     gallery: GalleryFile,
     folder: People,
     model: Annotated[
-        ModelName | None,
-        typer.Option(help="The kind of person model.", show_default="the gallery's, or piecewise"),
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help=f"The person model: {', '.join(BUILT_IN_MODELS)}, or one of a saved recognizer's.",
+            show_default="the gallery's, or piecewise",
+        ),
     ] = None,
     trust: Annotated[
         bool, typer.Option("--trust", help="Keep photos of several faces, or of somebody else.")
     ] = False,
     smallest_face: SmallestFace = None,
+    recognizer_name: RecognizerName = None,
 ) -> None:
     """Create a gallery, or add people and photos to one."""
     with locked(gallery):
         old, missing = load(gallery, Roster) if gallery.exists() else None, None
+        recognizer = named_recognizer(recognizer_name, model or (old.model if old else None))
+        own = old.recognizer if old else recognizer
+        if model not in (None, *BUILT_IN_MODELS, *(own.kinds if own else ())):
+            raise typer.BadParameter(f"no model is named {model!r}", param_hint="--model")
         try:
-            done = enroll_folder(
-                folder, into=old, model=model, trust=trust,
+            done = enroll(
+                folder, into=old, model=model, recognizer=recognizer, trust=trust,
                 smallest_face=smallest_face, progress=progress, report=say,
             )  # fmt: skip
         except MissingPeopleError as error:
@@ -173,14 +214,16 @@ def verify_command(
 def calibrate_command(
     gallery: GalleryFile,
     folder: Annotated[
-        Path | None, typer.Argument(help="Enrolled people or strangers, laid out as for enroll.")
+        Path | None,
+        typer.Argument(
+            help="Enrolled people or strangers, laid out as for enroll.",
+            show_default="the enrolled views",
+        ),
     ] = None,
     false_accepts: FalseAccepts = None,
     smallest_face: SmallestFace = None,
 ) -> None:
     """Fit a gallery's thresholds to your own photos, or save another false-accept rate."""
-    if folder is None and false_accepts is None:
-        raise typer.BadParameter("give FOLDER, --false-accepts, or both")
     with locked(gallery):
         roster = calibrate(
             load(gallery, Roster), folder, false_accepts=false_accepts,

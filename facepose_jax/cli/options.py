@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from facepose_jax.graph.matching import NARROWEST_FACE
-from facepose_jax.pipeline.examine import MOST_FACES
-from facepose_jax.pipeline.impostors import FEWEST_FALSE_ACCEPTS, MOST_FALSE_ACCEPTS
+from facepose_jax.decisions.impostors import FEWEST_FALSE_ACCEPTS, MOST_FALSE_ACCEPTS
+from facepose_jax.detection.locator import MOST_FACES
+from facepose_jax.graph.locating import NARROWEST_FACE
 
 GalleryFile = Annotated[Path, typer.Argument(help="The gallery's file.")]
 Images = Annotated[
@@ -15,6 +15,15 @@ Images = Annotated[
 ]
 People = Annotated[Path, typer.Argument(help="Laid out as FOLDER/<name>/<photos or videos>.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+RecognizerName = Annotated[
+    str | None,
+    typer.Option(
+        "--recognizer",
+        metavar="gabor|FILE",
+        help="The built-in recognizer, or a file that holds one: a saved recognizer or a gallery.",
+        show_default="gabor",
+    ),
+]
 MaxFaces = Annotated[
     int, typer.Option(min=1, max=MOST_FACES, help="The most faces to take from a photo.")
 ]

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from facepose_jax.pipeline.recognizer import Recognizer
-from facepose_jax.pipeline.results import Result
+from facepose_jax.recognition.recognizer import Recognizer
+from facepose_jax.recognition.results import Result
 
 T = TypeVar("T")
 # A command's own keys of the JSON, and its words for people.
@@ -45,6 +45,8 @@ def _record(result: Result, nodes: Sequence[str]) -> dict[str, Any]:
         line["hidden"] = [nodes[i] for i in np.flatnonzero(location.hidden).tolist()]
     if result.threshold is not None:
         line["threshold"] = round(result.threshold, 4)
+    if result.reason is not None:
+        line["reason"] = result.reason
     return line
 
 
@@ -69,7 +71,8 @@ def verified(result: Result) -> Answer:
     if not result.candidates:
         return {"accepted": False, "score": None}, ""
     accepted, score = result.match is not None, result.candidates[0].score
-    words = f"{'yes' if accepted else 'no'} (score {score:.2f}, threshold {result.threshold:.2f})"
+    needed = "no threshold" if result.threshold is None else f"threshold {result.threshold:.2f}"
+    words = f"{'yes' if accepted else 'no'} (score {score:.2f}, {needed})"
     return {"accepted": accepted, "score": round(score, 4)}, words
 
 

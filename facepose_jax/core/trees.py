@@ -55,6 +55,11 @@ def take(tree: Tree, index: Any) -> Tree:
     )
 
 
+def on_host(tree: Tree) -> Tree:
+    """The same tree of NumPy arrays, which are quicker to index one by one."""
+    return jax.tree.map(np.asarray, tree)
+
+
 def namespace(tree: Any) -> ModuleType:
     """NumPy for a tree on the host, which spares a compilation for each new shape; else JAX's."""
     return jnp if any(isinstance(x, jax.Array) for x in jax.tree.leaves(tree)) else np

@@ -46,8 +46,8 @@ def measure(bank: GaborBank, image: Float[Array, "height width"], location: Loca
 
     Returns:
         For each node, the square roots of the magnitudes scaled to unit length, then those times
-        the cosines and the sines of the phases. The finest scale's phase is left out, since it wraps
-        within the landmarks' own error.
+        the cosines and the sines of the phases. The finest scale's phase is left out, since it
+        wraps within the landmarks' own error.
     """
     check_gray(image)
     patch = upright_crop(image, location, pixels=_PIXELS, span=_PIXELS / _FACE_PIXELS)

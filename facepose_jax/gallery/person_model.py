@@ -53,7 +53,8 @@ class PersonModel(eqx.Module):
         ...
         ...     def compare(self, models, probe):
         ...         return -jnp.sum((models["mean"] - probe.features[None]) ** 2, axis=(1, 2))
-        >>> views = fp.Face(jnp.eye(2).reshape(2, 1, 1, 2), jnp.zeros((2, 1, 2)), jnp.ones((2, 1, 1)))
+        >>> features = jnp.eye(2).reshape(2, 1, 1, 2)  # one view of one node a person
+        >>> views = fp.Face(features, jnp.zeros((2, 1, 2)), jnp.ones((2, 1, 1)))
         >>> people = fp.gallery.enroll(Mean(), views)
         >>> int(fp.gallery.score(people, fp.core.take(views, (1, 0))).argmax())
         1

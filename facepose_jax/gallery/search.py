@@ -124,7 +124,8 @@ def score(gallery: Gallery | ShardedGallery, probes: Face) -> Float[Array, "*pro
         A score for each probe and person. Higher is a better match; an empty place scores -inf.
 
     Example:
-        >>> views = fp.Face(jnp.eye(2).reshape(2, 1, 1, 2), jnp.zeros((2, 1, 2)), jnp.ones((2, 1, 1)))
+        >>> features = jnp.eye(2).reshape(2, 1, 1, 2)  # one view of one node a person
+        >>> views = fp.Face(features, jnp.zeros((2, 1, 2)), jnp.ones((2, 1, 1)))
         >>> people = fp.gallery.enroll(fp.gallery.Templates(), views)
         >>> fp.gallery.score(people, fp.core.take(views, (1, 0))).tolist()
         [0.0, 1.0]
@@ -173,7 +174,8 @@ def top_k(gallery: Gallery | ShardedGallery, probes: Face, *, k: int) -> Matches
         The people and their scores, best first. Of equal scores, the lower index comes first.
 
     Example:
-        >>> views = fp.Face(jnp.eye(3).reshape(3, 1, 1, 3), jnp.zeros((3, 1, 2)), jnp.ones((3, 1, 1)))
+        >>> features = jnp.eye(3).reshape(3, 1, 1, 3)  # one view of one node a person
+        >>> views = fp.Face(features, jnp.zeros((3, 1, 2)), jnp.ones((3, 1, 1)))
         >>> people = fp.gallery.enroll(fp.gallery.Templates(), views)
         >>> fp.gallery.top_k(people, fp.core.take(views, (2, 0)), k=2).person.tolist()
         [2, 0]

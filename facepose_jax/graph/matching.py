@@ -1,22 +1,20 @@
 """Hierarchical graph matching: from an image to landmarks and pose, coarse to fine."""
 
-import math
 from dataclasses import replace
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Float
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.sampling import Pyramid, check_gray, crop, plain_frame, pyramid
+from facepose_jax.core.sampling import Pyramid, crop, plain_frame, pyramid
 from facepose_jax.graph import polisher, pose_grid, refiner
 from facepose_jax.graph.polisher import Polisher
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
 from facepose_jax.graph.scan import (
-    SMALLEST_FACE,
     Candidates,
     Scanner,
     distinct,
@@ -26,7 +24,6 @@ from facepose_jax.graph.scan import (
 from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 
 Image = Float[Array, "height width"]
-NARROWEST_FACE = 15
 _SPARE_CANDIDATES = 3
 # The levels' log-odds are for single spots, and a photo has thousands. This much of their sum lies
 # midway between the most face-like training backgrounds and the least face-like development faces.
@@ -34,7 +31,15 @@ _DOUBT, _TEMPERATURE = 18.0, 5.0
 
 
 class FaceGraph(eqx.Module):
-    """A 3D face shape with what each level of the search has learned about its look."""
+    """The learned detector and landmark model: a 3D face shape and a cascade of four levels.
+
+    Attributes:
+        shape: the nodes, their names and their visibility by viewing direction.
+        scanner: proposes positions and sizes everywhere.
+        pose_grid: matches the rigid graph at each pose of a grid, at the best proposals.
+        refiner: regresses the pose, position, size and shape.
+        polisher: moves the nodes of the eyes, the mouth and the nose's tip once more.
+    """
 
     shape: FaceShape
     scanner: Scanner
@@ -45,23 +50,6 @@ class FaceGraph(eqx.Module):
     def __repr__(self) -> str:
         weights = sum(map(np.size, jax.tree.leaves(self)))
         return f"<FaceGraph of {len(self.shape.names)} nodes and {weights:,} weights>"
-
-
-def check_smallest_face(width: float | None) -> None:
-    """Refuse a width at which nothing could be found."""
-    if width is not None and not NARROWEST_FACE <= width < math.inf:
-        raise ValueError(f"smallest_face must be at least {NARROWEST_FACE} pixels, got {width}")
-
-
-def search_zoom(height: int, width: int, smallest_face: float | None = None) -> float:
-    """The factor by which to resize an image so that the scan just reaches `smallest_face`.
-
-    The default is a tenth of the shorter side, or 29 pixels if that is more.
-    """
-    check_smallest_face(smallest_face)
-    if smallest_face is None:
-        return min(1.0, 10 * SMALLEST_FACE / min(height, width))
-    return SMALLEST_FACE / smallest_face
 
 
 def _choose(
@@ -86,9 +74,17 @@ def _choose(
 def search(
     graph: FaceGraph, image: Image, *, faces: int = 1, extent: Float[Array, "2"] | None = None
 ) -> tuple[Placement, Float[Array, " faces"]]:
-    """Rough placements of the likeliest `faces` faces from 29 pixels wide, and their log-odds.
+    """Detect faces roughly: the cascade's scan and pose grid.
 
-    If `image` is padded at the right and bottom, `extent` is its true (width, height).
+    Args:
+        graph: a trained graph.
+        image: gray floats in [0, 1]. Faces are found from 29 pixels wide.
+        faces: how many to return. It is static under `jit`.
+        extent: the true (width, height), if `image` is padded at the right and bottom.
+
+    Returns:
+        The stacked placements of the likeliest faces, best first, and their log-odds. Pass each to
+        `refine`.
     """
     if faces < 1:
         raise ValueError(f"faces must be at least 1, got {faces}")
@@ -117,10 +113,18 @@ def refine(
     extent: Float[Array, "2"] | None = None,
     passes: int = 2,
 ) -> Location:
-    """Move the graph from `start` onto the face, rigidly and then node by node.
+    """Move the graph from a rough placement onto the face, rigidly and then node by node.
 
-    `odds` are the search's log-odds for this spot; the default suits a start that the caller
-    trusts. `extent` is as in `search`. Each of the `passes` crops the face anew.
+    Args:
+        graph: a trained graph.
+        image: gray floats in [0, 1].
+        start: within about a fifth of the face's width and 25° of the truth.
+        odds: `search`'s log-odds for this spot. The default suits a start that you trust.
+        extent: as in `search`.
+        passes: how often to crop the face anew and move the graph. It is static under `jit`.
+
+    Returns:
+        The location in the image's pixels, differentiable in the pixels and in `start`.
     """
     if passes < 1:
         raise ValueError(f"passes must be at least 1, got {passes}")
@@ -142,40 +146,10 @@ def refine(
     return lay_graph(graph.shape, placement, landmarks, confidence, extent)
 
 
-def repeated(faces: Location) -> Bool[Array, " faces"]:
-    """Which of stacked locations have settled on the face of an earlier one that was found."""
-    centre, size = faces.placement.centre, faces.placement.size
-    apart = 4 * ((centre[:, None] - centre[None]) ** 2).sum(axis=-1)
-    same = (apart < size[:, None] ** 2) | (apart < size[None] ** 2)
-    return (same & faces.found[None] & np.tri(len(size), k=-1, dtype=bool)).any(axis=1)
-
-
-def locate_faces(
-    graph: FaceGraph, image: Image, *, faces: int, smallest_face: float | None = None
-) -> Location:
-    """The likeliest `faces` faces in a gray image, stacked. Check each one's `found`.
-
-    `smallest_face` is a width in pixels; see `search_zoom`.
-    """
-    check_gray(image)
-    zoom = search_zoom(image.shape[0], image.shape[1], smallest_face)
-    small = jax.image.resize(image, [max(1, round(zoom * n)) for n in image.shape], "linear")
-    rough, odds = search(graph, small, faces=faces)
-    stretch = jnp.array([[image.shape[i] / small.shape[i] for i in (1, 0)]], image.dtype)
-    starts = Placement(rough.pose, (rough.centre + 0.5) * stretch - 0.5, rough.size / zoom)
-    found = jax.vmap(lambda start, odds: refine(graph, image, start, odds=odds))(starts, odds)
-    return replace(found, confidence=jnp.where(repeated(found), 0, found.confidence))
-
-
-def locate(graph: FaceGraph, image: Image, *, smallest_face: float | None = None) -> Location:
-    """The likeliest face in a gray image with values in [0, 1]. Check its `found`."""
-    return jax.tree.map(
-        lambda x: x[0], locate_faces(graph, image, faces=1, smallest_face=smallest_face)
-    )
-
-
-def locate_in_box(graph: FaceGraph, image: Image, box: Float[Array, "4"]) -> Location:
-    """The face in a rough box (x0, y0, x1, y1), which may be 0.8 to 2 times the face's size."""
+def search_box(
+    graph: FaceGraph, image: Image, box: Float[Array, "4"]
+) -> tuple[Placement, Float[Array, ""]]:
+    """As `search`, for the one face in a rough box (x0, y0, x1, y1)."""
     levels, box = pyramid(image), jnp.asarray(box, image.dtype)
     middle, sides = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
     # In a window of 128 pixels with the box 56 wide, the scan covers a half to twice its size.
@@ -184,5 +158,5 @@ def locate_in_box(graph: FaceGraph, image: Image, box: Float[Array, "4"]) -> Loc
     centres = frame.to_image(found.centre - 63.5)
     outside = jnp.sum(jax.nn.relu(jnp.abs(centres - middle[None]) - sides[None] / 2), axis=1)
     scores = found.score - outside / frame.step
-    start, odds = _choose(graph, levels, Candidates(centres, found.size * frame.step, scores), 1)
-    return refine(graph, image, jax.tree.map(lambda x: x[0], start), odds=odds[0])
+    best = _choose(graph, levels, Candidates(centres, found.size * frame.step, scores), 1)
+    return jax.tree.map(lambda x: x[0], best)

@@ -20,10 +20,18 @@ _STRETCH = 5
 def track(
     graph: FaceGraph, image: Image, previous: Placement, *, extent: Float[Array, "2"] | None = None
 ) -> Location:
-    """The face that was at `previous` in the frame before. If it is not `found`, `locate` afresh.
+    """Follow a face from one frame to the next, without a search.
 
-    It takes one pass of the refiner, and two more if the face has moved far. `extent` is as in
-    `search`.
+    It takes one pass of the refiner, and two more if the face has moved far.
+
+    Args:
+        graph: a trained graph.
+        image: the new frame, as gray floats in [0, 1].
+        previous: the face's placement in the frame before.
+        extent: as in `search`.
+
+    Returns:
+        The face's new location. If it is not `found`, `locate` afresh.
     """
     first = refine(graph, image, previous, extent=extent, passes=1)
     now = first.placement

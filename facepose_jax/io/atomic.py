@@ -34,7 +34,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def locked(path: str | PathLike[str]) -> Iterator[None]:
-    """Hold this from loading a file to saving it, so that two updates cannot undo each other."""
+    """Take turns at changing a file with other processes, so that no update undoes another.
+
+    Args:
+        path: the file. Hold the lock from loading it to saving it.
+
+    Yields:
+        Nothing, once it is this process's turn.
+    """
     path = _writable_place(Path(path))
     with FileLock(path.with_name(f".{path.name}.lock")):
         # A process that was killed leaves its draft, which may hold somebody since removed.

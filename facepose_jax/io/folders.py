@@ -25,13 +25,14 @@ def _visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith(_HIDDEN))
 
 
-def _is_folder(path: str | Path) -> bool:
+def is_folder(path: object) -> bool:
+    """Whether this is the path of a folder."""
     # Unlike `Path.is_dir`, this never raises, and does not take "" for the current folder.
-    return os.path.isdir(path)  # noqa: PTH112
+    return isinstance(path, str | os.PathLike) and os.path.isdir(path)  # noqa: PTH112
 
 
 def _is_photo(path: Path) -> bool:
-    return (path.suffix.lower() in _SUFFIXES or is_video(path)) and not _is_folder(path)
+    return (path.suffix.lower() in _SUFFIXES or is_video(path)) and not is_folder(path)
 
 
 def photos_in(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]:
@@ -49,7 +50,7 @@ def photos_in(folder: Path, _above: frozenset[Path] = frozenset()) -> list[Path]
     for path in entries:
         if _is_photo(path):
             photos.append(path)
-        elif _is_folder(path):
+        elif is_folder(path):
             photos += photos_in(path, _above | {folder.resolve()})
     return photos
 
@@ -58,7 +59,7 @@ def expand(paths: Iterable[str]) -> list[str]:
     """Replace each folder by its photos, if it has any. Other paths stay as they were written."""
     expanded: list[str] = []
     for path in paths:
-        photos = photos_in(Path(path)) if _is_folder(path) else []
+        photos = photos_in(Path(path)) if is_folder(path) else []
         expanded += map(str, photos) if photos else [path]
     return expanded
 
@@ -74,7 +75,7 @@ class People(NamedTuple):
 def people_in(folder: Path) -> People:
     """What a folder laid out as `<name>/<photos>` holds."""
     entries = _visible(folder)
-    names = {path: canonical(path.name) for path in filter(_is_folder, entries)}
+    names = {path: canonical(path.name) for path in filter(is_folder, entries)}
     if not names:
         raise ValueError(f"{folder} has no folders in it; expected {folder}/<name>/<photos>")
     name_of = {photo: name for path, name in names.items() for photo in photos_in(path)}

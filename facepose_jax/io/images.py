@@ -106,9 +106,25 @@ def open_photo(photo: Photo, *, mode: Literal["L", "RGB"] = "L") -> Image.Image:
         raise UnreadablePhotoError(str(error)) from error
 
 
-def read_image(photo: Photo) -> Float[np.ndarray, "height width"]:
-    """`open_photo` as the float32 array in [0, 1] that the core functions take."""
-    return np.asarray(open_photo(photo), np.float32) / 255
+def read_image(photo: Photo, *, colour: bool = False) -> Float[np.ndarray, "height width *rgb"]:
+    """Read a photo as the array that the core functions take.
+
+    Args:
+        photo: a path, a file's bytes, a PIL image or an array.
+        colour: whether to keep it as RGB.
+
+    Returns:
+        Float32 values in [0, 1], upright as the EXIF tag says: (height, width), or with three
+        channels last.
+
+    Raises:
+        ValueError: with the cause, if it cannot be read.
+
+    Example:
+        >>> fp.read_image("who.jpg").shape, fp.read_image("who.jpg", colour=True).shape
+        ((216, 288), (216, 288, 3))
+    """
+    return np.asarray(open_photo(photo, mode="RGB" if colour else "L"), np.float32) / 255
 
 
 def write_image(path: Path, image: Float[np.ndarray, "height width"]) -> None:

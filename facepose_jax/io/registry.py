@@ -87,14 +87,14 @@ def registered(tag: str) -> Any:
 
 
 def construct(tag: str, values: dict[str, Any]) -> Any:
-    """An object from its saved fields. Its `__init__` is not called: it may take other arguments."""
+    """An object from its saved fields. Its `__init__`, which may take others, is not called."""
     kind = registered(tag)
     if set(values) != set(field_names(kind)):
         raise UnregisteredPartError(
             f"holds a {tag!r} with the fields {sorted(values)}, "
             f"but the registered class has {sorted(field_names(kind))}"
         )
-    if not dataclasses.is_dataclass(kind):
+    if issubclass(kind, tuple):
         return kind(**values)
     made = object.__new__(kind)
     for name, value in values.items():

@@ -55,6 +55,6 @@ def construct(tag: str, values: dict[str, Any]) -> Any:
         values[name] = jax.tree.map(
             _as_linear, values[name], is_leaf=lambda x: isinstance(x, Dense)
         )
-    if tag == "gallery" and values["kind"] is not None:
+    if tag == "gallery":
         values["models"] = _NAMED[tag_of(type(values["kind"]))](values["kind"], values["models"])
     return registered(tag)(**values)

@@ -1,4 +1,4 @@
-"""Made the files beside it, from procedural heads. They stand for what users saved: keep them."""
+"""Made the files beside it, and needs release 0.1.0. They stand for what users saved: keep them."""
 
 import dataclasses
 import json
@@ -8,12 +8,12 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from facepose_jax.pipeline.files import _TYPES
+from facepose_jax.pipeline.impostors import Impostors
 from PIL import Image
 
 import facepose_jax as fp
 from facepose_jax.core import stack, take, to_gray
-from facepose_jax.pipeline.files import _TYPES
-from facepose_jax.pipeline.impostors import Impostors
 
 HERE, KEY, PEOPLE, YAWS = Path(__file__).parent, jax.random.key(0), 24, (-40, -15, 15, 40)
 full, model = fp.default_recognizer().graph.shape, fp.default_head_model()

@@ -1,0 +1,73 @@
+"""Fits the statistics of impostor scores to a sample of them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from facepose_jax.decisions.impostors import Conditions, Impostors, left_over
+
+# Estimates are raised by this many standard errors, so that few people err on the safe side.
+_CAUTION = 1.3
+# Past the end of the sample, the tail is taken to be as heavy as look-alikes make the Gabor one.
+_ASSUMED_SKEW = 0.05
+_RIDGE = 0.01
+_ALIKE = "the photos all score alike; are they of different people?"
+
+
+class Sample(NamedTuple):
+    """Scores of faces with the models of other people.
+
+    Attributes:
+        scores: one for each pair of a face and a model.
+        given: their conditions.
+        pairs: how many ordered pairs of people they come from. Scores of one pair are alike.
+    """
+
+    scores: Float[np.ndarray, " scores"]
+    given: Conditions
+    pairs: int
+
+    @property
+    def doubt(self) -> float:
+        """The margin on their mean, in standard deviations. Two people make a pair both ways."""
+        return float(_CAUTION / np.sqrt(self.pairs / 2))
+
+
+def adjusted(usual: Impostors, sample: Sample) -> Impostors:
+    """Known statistics, shifted and stretched to a sample from other cameras."""
+    standard = usual.standardise(sample.scores, sample.given)
+    # A shared camera shows most in pairs at like poses.
+    weights = sample.given[:, 1]
+    shift = np.average(standard, weights=weights)
+    spread = np.sqrt(np.average((standard - shift) ** 2, weights=weights))
+    tail = np.quantile(standard - shift, 0.99, weights=weights, method="inverted_cdf")
+    scale = max(spread, tail / usual.reached_by(0.01)) * (1 + sample.doubt / np.sqrt(2))
+    if not scale > 0.1:
+        raise ValueError(_ALIKE)
+    scale /= left_over(shift * np.average(sample.given @ usual.spread, weights=weights))
+    spreads = tuple((scale * np.array(usual.spread)).tolist())
+    return replace(usual, spread=spreads, camera=float(shift / scale + sample.doubt))
+
+
+def fitted(sample: Sample) -> Impostors:
+    """Statistics from nothing, for scores on any scale.
+
+    The mean is a ridge regression on the conditions. The spread is the least for which the assumed
+    tail lies above the sample's own at every quantile that it has enough pairs for.
+    """
+    scores, middle = sample.scores.astype(float), sample.given[:, 1:].mean(axis=0)
+    design = sample.given[:, 1:] - middle
+    normal = design.T @ design / len(design) + _RIDGE * np.eye(len(middle))
+    slopes = np.linalg.solve(normal, design.T @ scores / len(design))
+    level = np.median(scores - design @ slopes)
+    residuals = scores - design @ slopes - level
+
+    mean = (float(level - middle @ slopes), *slopes.tolist())
+    tail = Impostors(mean, (1.0, 0.0, 0.0, 0.0), _ASSUMED_SKEW, sample.doubt, centred=False)
+    shares = np.geomspace(0.1, 1 / sample.pairs, 8)
+    spread = np.max(np.quantile(residuals, 1 - shares) / list(map(tail.reached_by, shares)))
+    if not spread > 1e-6 * np.abs(scores).max():
+        raise ValueError(_ALIKE)
+    return replace(tail, spread=(float(spread * (1 + sample.doubt)), 0.0, 0.0, 0.0))

@@ -1,0 +1,7 @@
+"""Face detection: from a decoded photo of any size to located faces."""
+
+from facepose_jax.detection.fitting import Detection
+from facepose_jax.detection.graph_search import GraphSearch
+from facepose_jax.detection.locator import Detector, Locator, SearchOptions
+
+__all__ = ["Detection", "Detector", "GraphSearch", "Locator", "SearchOptions"]

@@ -1,0 +1,118 @@
+"""Fits the graph to one face of a photo, from a rough placement, a box or some landmarks."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Array, ArrayLike
+from PIL import Image
+
+from facepose_jax.core.placement import Placement
+from facepose_jax.core.trees import on_host, stack
+from facepose_jax.detection.canvases import window
+from facepose_jax.graph import FaceGraph, Location, from_landmarks, track
+from facepose_jax.graph.canvas import Canvas
+from facepose_jax.graph.locating import duplicates, refine_in_window
+from facepose_jax.graph.matching import search_box
+from facepose_jax.runtime.compiled import kept_jit
+
+Landmarks = Mapping[str, ArrayLike] | ArrayLike
+# Where a caller or a detector says that a face is: a box, landmarks or a whole location.
+Hint = ArrayLike | Landmarks | Location
+# A face that somebody points out gains these log-odds, so only a spot that plainly has none fails.
+_POINTED_OUT = np.float32(14)
+_USUAL_BOX = 1.2
+
+
+class Detection(NamedTuple):
+    """A located face.
+
+    Attributes:
+        location: in the photo's pixels.
+        window: the gray surroundings in which it was fitted, if any, to spare cutting them again.
+    """
+
+    location: Location
+    window: Canvas | None = None
+
+
+@kept_jit
+def _search_box(graph: FaceGraph, canvas: Canvas, box: Array) -> tuple[Placement, Array]:
+    start, odds = search_box(graph, canvas.image, canvas.points_here(box.reshape(2, 2)).ravel())
+    return canvas.placement_in_photo(start), odds
+
+
+@kept_jit
+def _track(graph: FaceGraph, canvas: Canvas, previous: Placement) -> Location:
+    here = track(graph, canvas.image, canvas.placement_here(previous), extent=canvas.extent)
+    return canvas.location_in_photo(here)
+
+
+_refine, _from_landmarks = kept_jit(refine_in_window), kept_jit(from_landmarks)
+
+
+def _in_window(
+    step: Callable[..., Location], graph: FaceGraph, photo: Image.Image, at: Placement, *rest: Any
+) -> Detection:
+    canvas = window(photo, at)
+    return Detection(on_host(step(graph, canvas, at, *rest)), canvas)
+
+
+def fit_from(graph: FaceGraph, photo: Image.Image, start: Placement, odds: ArrayLike) -> Detection:
+    """Refine the graph in a gray photo from a rough placement, whose log-odds are `odds`."""
+    return _in_window(_refine, graph, photo, start, odds)
+
+
+def fit_tracked(graph: FaceGraph, photo: Image.Image, previous: Placement) -> Detection:
+    """Follow the face that was at `previous` in the frame before."""
+    return _in_window(_track, graph, photo, previous)
+
+
+def _fit_box(graph: FaceGraph, photo: Image.Image, box: np.ndarray) -> Detection:
+    if not np.isfinite(box).all() or (box[2:] <= box[:2]).any():
+        raise ValueError(f"a box is x0, y0, x1, y1 with x0 < x1 and y0 < y1, got {box.tolist()}")
+    middle, size = (box[:2] + box[2:]) / 2, (box[2:] - box[:2]).mean() / _USUAL_BOX
+    canvas = window(photo, Placement(np.zeros(3), middle, size))  # type: ignore[arg-type]
+    start, odds = on_host(_search_box(graph, canvas, box))
+    return fit_from(graph, photo, start, odds + _POINTED_OUT)
+
+
+def _fit_landmarks(graph: FaceGraph, photo: Image.Image, points: np.ndarray) -> Detection:
+    known = np.isfinite(points).all(axis=1)
+    if known.sum() < 4:
+        raise ValueError(f"a face needs at least four known landmarks, got {known.sum()}")
+    laid = on_host(_from_landmarks(graph.shape, points, np.array(photo.size[::-1])))
+    if known.all() or not laid.found:
+        return Detection(laid)
+    return fit_from(graph, photo, laid.placement, 2 * _POINTED_OUT)
+
+
+def fit_hint(graph: FaceGraph, photo: Image.Image, hint: Hint) -> Detection:
+    """The face that a hint points out in a gray photo. Check its location's `found`.
+
+    A location, and landmarks for every node, are taken as they are. From a box or from fewer
+    landmarks, the graph settles on the face.
+    """
+    names = graph.shape.names
+    if isinstance(hint, Location):
+        return Detection(on_host(hint))
+    if isinstance(hint, Mapping):
+        if unknown := sorted(set(hint) - set(names)):
+            raise ValueError(f"the graph has no node named {', '.join(unknown)}")
+        hint = np.array([hint.get(name, (np.nan, np.nan)) for name in names])
+    values = np.asarray(hint, np.float32)
+    if values.shape not in ((4,), (len(names), 2)):
+        raise ValueError(
+            "expected a box (x0, y0, x1, y1), landmarks by name, or an array of them of shape "
+            f"{len(names), 2}; got shape {values.shape}"
+        )
+    return (_fit_box if values.ndim == 1 else _fit_landmarks)(graph, photo, values)
+
+
+def distinct_faces(candidates: Iterable[Detection]) -> list[Detection]:
+    """Those that are faces, and not the same face as an earlier one."""
+    found = [candidate for candidate in candidates if candidate.location.found]
+    if len(found) < 2:
+        return found
+    again = duplicates(stack(face.location for face in found))
+    return [face for face, twice in zip(found, again, strict=True) if not twice]

@@ -1,0 +1,1 @@
+"""Enrolment: from labelled photos to a roster, and changes to it."""

@@ -1,0 +1,1 @@
+"""Measuring a roster on labelled photos, and the report."""

@@ -1,0 +1,139 @@
+"""The trained objects that ship with the package, and recognizers that mix them with users'."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import equinox as eqx
+import jax
+
+from facepose_jax.decisions import Impostors
+from facepose_jax.detection import Locator
+from facepose_jax.features import Extractor
+from facepose_jax.gallery import Implicit, PersonModel, Templates
+from facepose_jax.implicit import LinearBasis, yaw_pieces
+from facepose_jax.io.blocks import Stored
+from facepose_jax.io.registry import register
+from facepose_jax.io.saving import read_as
+from facepose_jax.profile import SharedSpace, Synthesizer
+from facepose_jax.recognition.recognizer import (
+    BUILT_IN_MODELS,
+    DEFAULT_MODEL,
+    Recognizer,
+    with_shared_space,
+)
+from facepose_jax.synthetic import HeadModel
+
+T = TypeVar("T")
+WEIGHTS = Path(__file__).parent.parent / "weights"
+
+
+@register("profile_parts")
+class ProfileParts(eqx.Module):
+    """What the `profile` model and `synthesize` add to the shipped recognizer."""
+
+    space: SharedSpace
+    impostors: Impostors
+    to_profile: Synthesizer
+    to_frontal: Synthesizer
+
+
+def _shipped(name: str, expected: type[T]) -> T:
+    def place(stored: Stored) -> jax.Array:
+        # Large arrays ship as float16 to halve the package.
+        array = stored.whole()
+        return jax.device_put(array.astype("f4") if array.dtype == "f2" else array)
+
+    # The caller may be tracing, and the result outlives the trace.
+    with jax.ensure_compile_time_eval():
+        return read_as(WEIGHTS / f"{name}.safetensors", expected, place)
+
+
+@cache
+def _plain_recognizer() -> Recognizer:
+    return _shipped("recognizer", Recognizer)
+
+
+@cache
+def profile_parts() -> ProfileParts:
+    """The shared space and the two synthesizers that ship with the package."""
+    return _shipped("profile", ProfileParts)
+
+
+@cache
+def _profile_recognizer() -> Recognizer:
+    return with_shared_space(_plain_recognizer(), profile_parts().space, profile_parts().impostors)
+
+
+def default_recognizer(model: str = DEFAULT_MODEL) -> Recognizer:
+    """Load the trained recognizer that ships with the package. Nothing is downloaded.
+
+    Args:
+        model: the person model that it is for. "linear", "piecewise" and "templates" share one
+            recognizer, and "profile" has one with more features.
+
+    Returns:
+        The face graph, the Gabor features, and person models with their thresholds.
+
+    Example:
+        >>> sorted(fp.default_recognizer().kinds)
+        ['linear', 'piecewise', 'templates']
+    """
+    if model not in BUILT_IN_MODELS:
+        raise ValueError(f"unknown model {model!r}; choose from {', '.join(BUILT_IN_MODELS)}")
+    return _profile_recognizer() if model == "profile" else _plain_recognizer()
+
+
+def build_recognizer(
+    *,
+    locator: Locator | None = None,
+    extractor: Extractor | None = None,
+    models: Mapping[str, PersonModel] | None = None,
+) -> Recognizer:
+    """Make a recognizer from parts of your own, with the shipped ones for the rest.
+
+    Args:
+        locator: finds the faces.
+        extractor: gives their features.
+        models: person models by name; the first is the default. With an `extractor`, the default
+            is "templates", and "linear" and "piecewise" models without a prior.
+
+    Returns:
+        A recognizer for `examine` and enrolment. With another extractor or model it has no
+        thresholds, so its rosters name nobody until `calibrate` has measured them.
+
+    Example:
+        >>> nearest = fp.build_recognizer(models={"nearest": fp.gallery.Templates()})
+        >>> fp.enroll_folder("people", recognizer=nearest, report=lambda message: None).roster
+        <Roster of 2 people from 6 views, as nearest models>
+    """
+    shipped = _plain_recognizer()
+    if models is None and extractor is not None:
+        models = {
+            "templates": Templates(),
+            "linear": Implicit(LinearBasis(2)),
+            "piecewise": Implicit(yaw_pieces(5)),
+        }
+    if models is not None:
+        if not models:
+            raise ValueError("a recognizer needs at least one person model")
+        shipped = replace(
+            shipped, kinds=dict(models), impostors={}, default_model=next(iter(models))
+        )
+    return replace(
+        shipped,
+        locator=shipped.locator if locator is None else locator,
+        describer=shipped.describer if extractor is None else extractor,
+    )
+
+
+@cache
+def default_head_model() -> HeadModel:
+    """Load the statistical head model that ships with the package, for procedural people.
+
+    Returns:
+        A version of ICT-FaceKit with 20 modes of identity, on a coarser mesh.
+    """
+    return _shipped("head_model", HeadModel)

@@ -1,0 +1,1 @@
+"""Keeping compiled code, and working on several photos at once."""
