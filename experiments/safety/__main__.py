@@ -5,7 +5,9 @@ from experiments.benchmark import print_rows
 
 parser = argparse.ArgumentParser(prog="python -m experiments.safety")
 parser.add_argument(
-    "parts", nargs="+", choices=["strangers", "crowds", "no_face", "intruders", "large_photos"]
+    "parts",
+    nargs="+",
+    choices=["strangers", "crowds", "no_face", "intruders", "large_photos", "own_parts"],
 )
 parser.add_argument(
     "--split", choices=["test", "train"], default="test", help="train is for tuning"
