@@ -1,9 +1,12 @@
+import chex
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from facepose_jax import Placement, from_landmarks, locate, locate_faces, locate_in_box
+from facepose_jax.core import stack
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.synthetic import clutter
@@ -13,6 +16,9 @@ EIGHT = [
     "right_eye_outer", "right_eye_inner", "left_eye_inner", "left_eye_outer",
     "nose_tip", "mouth_right", "mouth_left", "chin",
 ]  # fmt: skip
+POSES = [
+    (0, 0, 0), (90, 0, 0), (-90, 20, 0), (40, -45, 0), (-20, 45, 10), (10, 0, 30), (-60, -15, -30),
+]  # fmt: skip
 
 
 def degrees_apart(first, second):
@@ -20,30 +26,27 @@ def degrees_apart(first, second):
     return np.degrees(np.arccos(np.clip(cosine, -1, 1)))
 
 
-def landmark_error(location, truth):
+def landmark_error(location, truth, nodes=True):
     distances = np.linalg.norm(location.landmarks - truth.landmarks, axis=1)
-    return distances[truth.visible].mean() / truth.placement.size
+    return distances[truth.visible & nodes].mean() / truth.placement.size
 
 
-@pytest.mark.parametrize(
-    "pose",
-    [
-        (0, 0, 0),
-        (90, 0, 0),
-        (-90, 20, 0),
-        (40, -45, 0),
-        (-20, 45, 10),
-        (10, 0, 30),
-        (-60, -15, -30),
-    ],
-)
 @pytest.mark.parametrize("share", [0.16, 0.4, 0.85])
-def test_rendered_faces_are_located_across_pose_and_size(graph, shoot, pose, share):
-    photo, truth = shoot(sum(pose) % 7, pose, seed=abs(pose[0]), share=share)
-    location = locate(graph, to_gray(photo))
-    assert location.found
-    assert degrees_apart(location.pose, truth.placement.pose) < 12
-    assert landmark_error(location, truth) < 0.05
+def test_rendered_faces_are_located_across_pose_and_size(graph, shoot, share):
+    unpolished = eqx.tree_at(
+        lambda g: g.polisher, graph, jax.tree.map(np.zeros_like, graph.polisher)
+    )
+    definite = np.isin(np.arange(len(graph.shape.names)), graph.polisher.nodes)
+    errors = []
+    for pose in POSES:
+        photo, truth = shoot(sum(pose) % 7, pose, seed=abs(pose[0]), share=share)
+        location, rougher = (locate(g, to_gray(photo)) for g in (graph, unpolished))
+        assert location.found, pose
+        assert degrees_apart(location.pose, truth.placement.pose) < 12, pose
+        assert landmark_error(location, truth) < 0.03, pose
+        errors.append([landmark_error(at, truth, definite) for at in (location, rougher)])
+    with_polisher, without = np.mean(errors, axis=0)
+    assert with_polisher < 0.95 * without
 
 
 def test_nodes_behind_the_head_or_beyond_the_frame_carry_no_weight(graph, shoot):
@@ -109,9 +112,7 @@ def test_own_landmarks_give_the_pose_and_the_missing_nodes(graph, rng):
 def test_a_batch_equals_its_photos_one_by_one(graph, shoot):
     images = np.stack([to_gray(shoot(1, (yaw, 0, 0))[0]) for yaw in (-40, 60)])
     together = jax.jit(jax.vmap(locate, (None, 0)))(graph, images)
-    np.testing.assert_allclose(
-        together.landmarks, [locate(graph, i).landmarks for i in images], atol=0.02
-    )
+    chex.assert_trees_all_close(together, stack(locate(graph, i) for i in images), atol=0.02)
 
 
 @pytest.mark.parametrize("image", [np.zeros((40, 40, 3), "f"), np.zeros((40, 40), np.uint8)])

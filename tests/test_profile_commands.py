@@ -21,16 +21,28 @@ def photos(tmp_path_factory, save_photo):
     return folder
 
 
-@pytest.mark.parametrize(("enrolled", "probed"), [(0, (88, -88, 42)), (88, (0, -88))])
-def test_one_view_finds_the_others(photos, tmp_path, enrolled, probed):
+@pytest.mark.parametrize(
+    ("enrolled", "across", "other"), [(0, (88, -88), 42), (88, (0,), -88)], ids=["front", "side"]
+)
+def test_one_view_finds_the_others(photos, tmp_path, enrolled, across, other):
+    """`across` are the yaws a quarter turn away, which the shared space is for."""
     gallery = tmp_path / "gallery"
+
+    def identify(yaws, names):
+        return lines("identify", gallery, *(photos / str(y) / n for y in yaws for n in names))
+
     assert facepose("enroll", gallery, photos / str(enrolled), "--model", "profile").exit_code == 0
-    answers = lines("identify", gallery, *(photos / str(yaw) for yaw in probed))
-    first = [int(answer["candidates"][0]["name"]) for answer in answers]
-    assert first == list(PEOPLE) * len(probed)
+    ranked = [answer["candidates"] for answer in identify((*across, other), "012345")]
+    assert [int(first["name"]) for first, *_ in ranked] == list(PEOPLE) * (len(across) + 1)
+    # The usual nodes alone rank so few people rightly too, but lead by only about 0.06.
+    leads = [first["score"] - second["score"] for first, second, *_ in ranked[: -len(PEOPLE)]]
+    assert np.mean(leads) > 0.14
+
     facepose("remove", gallery, *"012")
-    strangers = (photos / str(yaw) / name for yaw in (enrolled, *probed) for name in "012")
-    assert {answer["match"] for answer in lines("identify", gallery, *strangers)} == {None}
+    assert {answer["match"] for answer in identify((enrolled, *across, other), "012")} == {None}
+    # Naming nobody would pass that as well.
+    named = np.array([answer["match"] for answer in identify(across, "345")])
+    assert np.mean(named == list("345") * len(across)) > 0.5
 
 
 def test_a_profile_gallery_grows_and_shrinks_but_keeps_its_model(photos, tmp_path):
