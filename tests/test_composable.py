@@ -4,6 +4,7 @@ import inspect
 from dataclasses import replace
 from pathlib import Path
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -26,14 +27,22 @@ UNTRACED = {
     "shard",
 }
 STEP = 1e-7
-# Away from a face the refiner is chaotic, and no step is small enough.
-CALLS["graph.refine"] = CALLS["graph.refine"]._replace(
-    arguments=(
-        fp.default_recognizer().graph,
-        fp.read_image(Path(__file__).with_name("version_1") / "0.png"),
-        fp.Placement(np.float32([0.3, 0.1, 0.1]), np.float32([48, 48]), np.float32(40)),
-    )
-)
+FACES = [fp.read_image(Path(__file__).with_name("version_1") / f"{n}.png") for n in (0, 2)]
+START = fp.Placement(np.float32([0.3, 0.1, 0.1]), np.float32([48, 48]), np.float32(40))
+# Away from a face the refiner is chaotic: no step is small enough, and rounding moves its result.
+for name, arguments in {
+    "graph.refine": (FACES[0], START),
+    "graph.track": (FACES[0], START),
+    "graph.locate": (FACES[0],),
+    "graph.locate_faces": (np.hstack(FACES),),
+    "graph.locate_in_box": (FACES[0], np.float32([20, 20, 76, 76])),
+}.items():
+    CALLS[name] = CALLS[name]._replace(arguments=(fp.default_recognizer().graph, *arguments))
+# The argument to batch, where the last one would not change the result.
+BATCHED = {"features.fit_describer": 1, "profile.fit_shared_space": 1}
+# Its result depends on shapes and names alone.
+CONSTANT = {"features.measure_mirror"}
+EIGENVECTORS = {"features.fit_describer", "profile.fit_shared_space", "profile.eigenspace"}
 
 
 def continuous(x):
@@ -56,7 +65,15 @@ def noise_like(x, rng):
 def another(x):
     if jnp.issubdtype(x.dtype, jax.dtypes.prng_key):
         return jax.random.fold_in(x, 1)
-    return 0.9 * x if continuous(x) else x
+    factors = np.random.default_rng(0).uniform(0.8, 1, x.shape)
+    return (factors * x).astype(x.dtype) if continuous(x) else x
+
+
+def determined(result):
+    """Rounding picks an eigenvector's sign, and all of it beyond the rank of a few examples."""
+    if isinstance(result, fp.profile.SharedSpace):
+        result = replace(result, mixing=result.mixing[..., -3:])
+    return jax.tree.map(np.abs, result)
 
 
 def directions(call):
@@ -156,16 +173,29 @@ def test_gradients_match_finite_differences_and_stay_finite(name):
 @pytest.mark.parametrize("name", [name for name, call in CALLS.items() if not call.smooth])
 def test_the_others_batch_and_keep_their_precision(name):
     call = CALLS[name]
+    # The batched and the single call share this one trace.
+    single = jax.jit(call.function)
     for floats in (np.float64, np.float32):
         with jax.enable_x64(floats is np.float64):
-            *shared, last = cast(call.arguments, floats)
-            twice = jax.tree.map(lambda x: jnp.stack([x, another(x), x]), last)
-            batched = jax.jit(jax.vmap(call.function, (*[None] * len(shared), 0)))
-            results = filter(continuous, jax.tree.leaves(batched.eval_shape(*shared, twice)))
+            arguments = cast(call.arguments, floats)
+            results = filter(continuous, jax.tree.leaves(single.eval_shape(*arguments)))
             assert {x.dtype for x in results} == {np.dtype(floats)}
-    for leaf in map(np.asarray, filter(continuous, jax.tree.leaves(batched(*shared, twice)))):
-        assert np.isfinite(leaf).all()
-        np.testing.assert_allclose(*leaf[::2], rtol=1e-3, atol=1e-3)
+
+    index = BATCHED.get(name, len(arguments) - 1)
+    before, varied, after = arguments[:index], arguments[index], arguments[index + 1 :]
+    rows = varied, jax.tree.map(another, varied)
+    batched = jax.jit(jax.vmap(single, (*[None] * len(before), 0, *[None] * len(after))))
+    batch = jax.tree.map(lambda *x: jnp.stack(x), *rows)
+    together = jax.device_get(batched(*before, batch, *after))
+    singly = fp.core.stack(single(*before, row, *after) for row in rows)
+    chex.assert_tree_all_finite(together)
+    chex.assert_trees_all_equal_shapes_and_dtypes(together, singly)
+    if name in EIGENVECTORS:
+        together, singly = determined(together), determined(singly)
+    chex.assert_trees_all_close(together, singly, rtol=1e-3, atol=1e-3)
+    # Rows that were alike would hide a mix-up between them.
+    alike = all(np.allclose(*x, rtol=1e-3, atol=1e-3) for x in jax.tree.leaves(singly))
+    assert alike == (name in CONSTANT)
 
 
 def test_a_match_scores_gradient_reaches_everything_that_led_to_it():
