@@ -18,7 +18,7 @@ import pytest
 import facepose_jax as fp
 from facepose_jax.core import pose_to_rotation, stack, take, to_gray
 from facepose_jax.graph.shape import lay_graph
-from facepose_jax.pipeline.files import profile_parts
+from facepose_jax.recognition.defaults import profile_parts
 
 PEOPLE = 8
 YAWS = 0, 45, -45, 88, -88
