@@ -1,8 +1,8 @@
 """Photos as users have them, to upright 8-bit gray."""
 
 import io
-import threading
-from contextlib import nullcontext, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -18,8 +18,9 @@ from facepose_jax.io.atomic import replacing
 Photo = str | PathLike[str] | bytes | Image.Image | np.ndarray | Array
 # Pillow itself refuses past about 179 million pixels, but only warns from half of that.
 MOST_PIXELS = 120_000_000
-# Decoding takes up to ten bytes a pixel, so threads take turns with photos larger than this.
-_LARGE, _large_turn = 16_000_000, threading.Lock()
+# Decoding takes up to ten bytes a pixel, which the allocator then keeps for the thread that did it.
+# So one thread decodes all photos larger than this.
+_LARGE, _large_decoder = 16_000_000, ThreadPoolExecutor(1)
 _ORIENTATION = ExifTags.Base.Orientation
 _register_heic = cache(pillow_heif.register_heif_opener)
 
@@ -73,7 +74,9 @@ def _eight_bits(image: Image.Image, mode: str) -> Image.Image:
 
 def _upright(image: Image.Image, mode: str) -> Image.Image:
     _check_size(*image.size)
-    with _large_turn if image.width * image.height > _LARGE else nullcontext():
+    if image.width * image.height > _LARGE:
+        plain = _large_decoder.submit(_eight_bits, image, mode).result()
+    else:
         plain = _eight_bits(image, mode)
     # Turning the small copy saves memory, and a damaged EXIF block counts as upright.
     plain.info = {}
