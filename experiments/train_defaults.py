@@ -13,7 +13,7 @@ from experiments.training.london_fit import ict_model
 from experiments.training.photos import graph_shape
 from experiments.training.population import describer_from, kinds_from
 from experiments.training.rounds import final_graph
-from experiments.training.sittings import sittings
+from experiments.training.sessions import sessions
 from experiments.training.thresholds import impostors_of
 from facepose_jax.features import Describer
 from facepose_jax.gallery import PersonModel
@@ -34,8 +34,8 @@ def ship(name: str, value: object) -> None:
 
 @data.cached
 def fitted_parts() -> tuple[Describer, dict[str, PersonModel]]:
-    describer = describer_from(graph_shape(), sittings())
-    return describer, kinds_from(graph_shape(), describer, sittings())
+    describer = describer_from(graph_shape(), sessions())
+    return describer, kinds_from(graph_shape(), describer, sessions())
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from jax import Array
 from scipy import ndimage
 
 from experiments import data
-from experiments.training.mattes import signed_distance, studio_matte
+from experiments.training.mattes import foreground_matte, signed_distance
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.sampling import to_gray
 
@@ -43,7 +43,7 @@ class Evidence(NamedTuple):
 
 
 def _pattern(gray: np.ndarray, matte: np.ndarray, sigma: float) -> np.ndarray:
-    """Local contrast at one scale, which the light changes little, ignoring the wall."""
+    """Local contrast at one scale, which the light changes little, ignoring the background."""
 
     def mean(image: np.ndarray, sigma: float) -> np.ndarray:
         inner = ndimage.gaussian_filter(image * matte, sigma)
@@ -56,7 +56,7 @@ def _pattern(gray: np.ndarray, matte: np.ndarray, sigma: float) -> np.ndarray:
 def gather_evidence(person: str, mesh: np.ndarray) -> tuple[Evidence, Placement]:
     """The evidence from a person's photos and MediaPipe meshes, and where to start the fit."""
     photos = [data.read_rgb(path) for path in data.london(person)]
-    mattes = [studio_matte(photo)[0] for photo in photos]
+    mattes = [foreground_matte(photo)[0] for photo in photos]
     published = data.london_landmarks(person) - 0.5
     anchors = mesh[:, [point for point, _, _ in ANCHORS.values()], :2]
     weights = np.array([[weight for _, weight, _ in ANCHORS.values()]] * 10, np.float32)

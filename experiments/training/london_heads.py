@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from experiments import data
 from experiments.training.london_fit import Fit, ict_model, london_fits, project
-from experiments.training.mattes import studio_matte
+from experiments.training.mattes import foreground_matte
 from facepose_jax.core.maths import ramp
 from facepose_jax.core.random import Dice
 from facepose_jax.core.rotations import pose_to_rotation
@@ -54,7 +54,7 @@ def london_heads(split: str) -> Head:
     model, heads = ict_model(), []
     for person, fit in tqdm(london_fits(split).items(), "Texturing"):
         photos = np.stack([data.read_rgb(path) for path in data.london(person)[:5]])
-        mattes = np.stack([studio_matte(photo)[0] for photo in photos])
+        mattes = np.stack([foreground_matte(photo)[0] for photo in photos])
         texture = _fill(*jax.device_get(_texture(model, fit, photos, mattes)))
         hair = np.median(texture[15:45].reshape(-1, 3), axis=0)
         heads.append(Head(fit.identity, texture, hair, np.array(SHORT_HAIR, np.float32)))

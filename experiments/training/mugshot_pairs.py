@@ -1,4 +1,4 @@
-"""Frontal and profile views of the training people, retaken in other rooms and light."""
+"""Frontal and profile views of the training people, augmented with other backgrounds and light."""
 
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from experiments import data
 from experiments.training.backgrounds import training_backgrounds
 from experiments.training.photos import cut_out
 from experiments.training.renders import FOLDS, rendered_mugshots
-from experiments.training.sittings import PIXELS, retake
+from experiments.training.sessions import PIXELS, augment_and_locate
 from facepose_jax.core.trees import concatenate, map_images, stack, take
 from facepose_jax.graph import Portrait
 from facepose_jax.graph.fitting import place_at_pose
@@ -21,15 +21,15 @@ from facepose_jax.profile import Cues, cues
 from facepose_jax.profile.crops import facing, mugshot
 
 _FRONTAL, _PROFILE = (2, 7), (0, 4, 5, 9)
-_RETAKES, _HEADS_PER_FOLD, _PROCEDURAL_HEADS, _BLOCK = 5, 1000, 1000, 200
-SOURCES = "London", "London retaken", "rendered London", "procedural"
+_AUGMENTATIONS, _HEADS_PER_FOLD, _PROCEDURAL_HEADS, _BLOCK = 5, 1000, 1000, 200
+SOURCES = "London", "London augmented", "rendered London", "procedural"
 
 
 class View(NamedTuple):
     """A person's right side and then their left, each as if they looked to the right.
 
     Attributes:
-        plain: the mugshots in the portrait's own light, before a white wall.
+        plain: the mugshots in the portrait's own light, before a white background.
         side: the one that is turned to the camera.
     """
 
@@ -69,17 +69,21 @@ def _view(recognizer: fp.Recognizer, one: Portrait, image: Array, location: fp.L
 
 
 @jax.jit
-def _retaken(recognizer: fp.Recognizer, *each: Any) -> View:
-    return map_images(lambda one: _view(recognizer, one[0], *retake(recognizer.graph, *one)), each)
+def _augmented(recognizer: fp.Recognizer, *each: Any) -> View:
+    return map_images(
+        lambda one: _view(recognizer, one[0], *augment_and_locate(recognizer.graph, *one)), each
+    )
 
 
-def _retakes(portraits: Portrait, index: np.ndarray, seed: int) -> View:
+def _augmented_views(portraits: Portrait, index: np.ndarray, seed: int) -> View:
     """A view of each portrait in `index`, with its shape as the leading axes."""
-    walls, rng = training_backgrounds(300)[:, :PIXELS, :PIXELS], np.random.default_rng(seed)
+    backgrounds, rng = training_backgrounds(300)[:, :PIXELS, :PIXELS], np.random.default_rng(seed)
     blocks = np.resize(index, (-(-index.size // _BLOCK), _BLOCK))
     keys = jax.random.split(jax.random.key(seed), blocks.shape)
     views = concatenate(
-        _retaken(fp.default_recognizer(), take(portraits, block), rng.choice(walls, _BLOCK), own)
+        _augmented(
+            fp.default_recognizer(), take(portraits, block), rng.choice(backgrounds, _BLOCK), own
+        )
         for block, own in zip(blocks, keys, strict=True)
     )
     return take(views, np.arange(index.size).reshape(index.shape))
@@ -87,7 +91,7 @@ def _retakes(portraits: Portrait, index: np.ndarray, seed: int) -> View:
 
 @data.cached
 def london_views() -> tuple[View, View]:
-    """As (people, photos, takes): the photos themselves, and their retakes."""
+    """As (people, photos, copies): the photos themselves, and their augmented copies."""
     recognizer, people = fp.default_recognizer(), data.people("london", "train")
     paths = [data.london(person)[i] for person in people for i in _FRONTAL + _PROFILE]
     views, portraits, view = [], [], jax.jit(_view)
@@ -96,15 +100,15 @@ def london_views() -> tuple[View, View]:
         portraits += cut_out(recognizer.graph.shape, rgb, at.landmarks, at.pose)
         views.append(view(recognizer, portraits[-1], fp.read_image(result.photo), at))
     index = np.arange(len(paths)).reshape(len(people), -1, 1)
-    retaken = _retakes(stack(portraits), np.tile(2 * index + [0, 1], _RETAKES), 0)
-    return take(stack(views), index), retaken
+    augmented = _augmented_views(stack(portraits), np.tile(2 * index + [0, 1], _AUGMENTATIONS), 0)
+    return take(stack(views), index), augmented
 
 
 @data.cached
 def rendered_views(fold: int) -> View:
     """As (heads, 2). Fold -1 has procedural heads."""
     portraits = rendered_mugshots(fold, _PROCEDURAL_HEADS if fold < 0 else _HEADS_PER_FOLD)
-    return _retakes(portraits, np.arange(len(portraits.pose)).reshape(-1, 2), 2 + fold)
+    return _augmented_views(portraits, np.arange(len(portraits.pose)).reshape(-1, 2), 2 + fold)
 
 
 def _paired(frontal: View, profile: View, source: str, fold: np.ndarray | int) -> Pairs:
@@ -115,12 +119,12 @@ def _paired(frontal: View, profile: View, source: str, fold: np.ndarray | int) -
 
 
 def _london_pairs(views: View, source: str) -> Pairs:
-    """Each profile with a take of either frontal photo."""
-    people, _, takes = views.side.shape
-    person, front, side, own = np.indices((people, len(_FRONTAL), len(_PROFILE), takes)).reshape(
+    """Each profile with a copy of either frontal photo."""
+    people, _, copies = views.side.shape
+    person, front, side, own = np.indices((people, len(_FRONTAL), len(_PROFILE), copies)).reshape(
         4, -1
     )
-    other = np.random.default_rng(0).integers(takes, size=len(own))
+    other = np.random.default_rng(0).integers(copies, size=len(own))
     frontal, profile = (
         take(views, (person, front, other)),
         take(views, (person, len(_FRONTAL) + side, own)),

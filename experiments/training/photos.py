@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from experiments import data
 from experiments.training.london_fit import ict_model, london_fits, project
-from experiments.training.mattes import studio_matte
+from experiments.training.mattes import foreground_matte
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
@@ -23,10 +23,12 @@ def graph_shape() -> FaceShape:
 
 
 def cut_out(shape: FaceShape, photo: np.ndarray, landmarks: np.ndarray, pose: np.ndarray) -> list:
-    """Two portraits of an RGB studio photo: with its own wall, and ready for another."""
-    matte, wall = studio_matte(photo)
-    # Take the wall out of half-covered pixels, or the person keeps a bright halo.
-    person = np.clip(to_gray(wall) + to_gray(photo - wall) / np.maximum(matte, 0.3), 0, 1)
+    """Two portraits of an RGB photo with a plain background: as it is, and with a matte."""
+    matte, background = foreground_matte(photo)
+    # Take the background out of half-covered pixels, or the person keeps a bright halo.
+    person = np.clip(
+        to_gray(background) + to_gray(photo - background) / np.maximum(matte, 0.3), 0, 1
+    )
     layers = [(to_gray(photo), np.ones_like(matte)), (person, matte)]
     return [jax.jit(portrait)(shape, i, landmarks, pose=pose, matte=m) for i, m in layers]
 

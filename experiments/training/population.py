@@ -1,11 +1,11 @@
-"""Fits the describer and the priors to the training people's sittings."""
+"""Fits the describer and the priors to the training people's photos."""
 
 from collections.abc import Iterable
 
 import jax
 import numpy as np
 
-from experiments.training.sittings import Sitting, describer_bank
+from experiments.training.sessions import Sessions, describer_bank
 from facepose_jax import Face
 from facepose_jax.core.trees import concatenate, take
 from facepose_jax.features import Describer, distil, fit_describer, fit_mirror, measure_mirror
@@ -20,38 +20,38 @@ _POSE_GAP = 1.2
 _VIEWS = 5
 
 
-def _pairs(sitting: Sitting, count: int, rng: np.random.Generator) -> Face:
-    """Pairs of one person's views from different occasions, near poses more often than far ones."""
-    faces, (people, views) = sitting.faces, sitting.occasion.shape
+def _pairs(source: Sessions, count: int, rng: np.random.Generator) -> Face:
+    """Pairs of one person's views from different sessions, near poses more often than far ones."""
+    faces, (people, views) = source.faces, source.session.shape
     person, view = (
         rng.integers(people, size=(20 * count, 1)),
         rng.integers(views, size=(20 * count, 2)),
     )
     gap = np.linalg.norm(np.diff(faces.angles[person, view], axis=1)[:, 0], axis=1)
     usable = faces.weights.any(axis=-1)[person, view].all(axis=1)
-    usable &= np.ptp(sitting.occasion[person, view], axis=1) > 0
+    usable &= np.ptp(source.session[person, view], axis=1) > 0
     chance = usable * np.exp(-0.5 * (gap / _POSE_GAP) ** 2)
     chosen = rng.choice(len(gap), count, replace=False, p=chance / chance.sum())
     return take(faces, (person[chosen], view[chosen]))
 
 
-def describer_from(shape: FaceShape, sittings: dict[str, Sitting]) -> Describer:
+def describer_from(shape: FaceShape, sessions: dict[str, Sessions]) -> Describer:
     rng, bank = np.random.default_rng(0), describer_bank()
-    pairs = concatenate(_pairs(sittings[name], _PAIRS[name], rng) for name in sittings)
-    sources = np.repeat(np.arange(len(sittings)), [_PAIRS[name] for name in sittings])
+    pairs = concatenate(_pairs(sessions[name], _PAIRS[name], rng) for name in sessions)
+    sources = np.repeat(np.arange(len(sessions)), [_PAIRS[name] for name in sessions])
     mirrored = measure_mirror(shape, bank)(pairs)
     return fit_describer(
-        bank, concatenate([pairs, mirrored]), np.tile(sources, 2), source_count=len(sittings)
+        bank, concatenate([pairs, mirrored]), np.tile(sources, 2), source_count=len(sessions)
     )
 
 
-def _handfuls(sittings: dict[str, Sitting], rng: np.random.Generator) -> Iterable[Face]:
+def _few_views_each(sessions: dict[str, Sessions], rng: np.random.Generator) -> Iterable[Face]:
     """People with a few views each. Real people recur, with other views."""
-    for name, (faces, occasion) in sittings.items():
-        person = np.resize(rng.permutation(len(occasion)), _PEOPLE[name])
-        # London's 60 views are six retakes of ten photos, and no photo may predict itself.
-        photos = np.arange(occasion.shape[1]) // 2 % 10 if name == "london" else None
-        view = rng.random((len(person), occasion.shape[1])).argsort(axis=1)
+    for name, (faces, session) in sessions.items():
+        person = np.resize(rng.permutation(len(session)), _PEOPLE[name])
+        # London's 60 views are six augmented copies of ten photos, and no photo may predict itself.
+        photos = np.arange(session.shape[1]) // 2 % 10 if name == "london" else None
+        view = rng.random((len(person), session.shape[1])).argsort(axis=1)
         if photos is not None:
             view = np.array(
                 [row[np.sort(np.unique(photos[row], return_index=True)[1])] for row in view]
@@ -60,10 +60,10 @@ def _handfuls(sittings: dict[str, Sitting], rng: np.random.Generator) -> Iterabl
 
 
 def kinds_from(
-    shape: FaceShape, describer: Describer, sittings: dict[str, Sitting]
+    shape: FaceShape, describer: Describer, sessions: dict[str, Sessions]
 ) -> dict[str, PersonModel]:
     """The kinds of person model by name."""
-    measured = concatenate(_handfuls(sittings, np.random.default_rng(0)))
+    measured = concatenate(_few_views_each(sessions, np.random.default_rng(0)))
     mirror = fit_mirror(shape, describer, take(measured, np.s_[:, 0]))
     measured = concatenate([measured, measure_mirror(shape, describer.bank)(measured)])
     described = jax.vmap(jax.vmap(distil, (None, 0)), (None, 0))(describer, measured)

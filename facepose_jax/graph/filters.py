@@ -68,7 +68,7 @@ def coarsen(layer: Dense, x: Map) -> Map:
 
 
 def widen(layer: Dense, x: Map) -> Map:
-    """Add context from each position's 3x3 neighbours."""
+    """A residual 3x3 convolution, which widens the receptive field."""
     return jax.nn.relu(x + _convolve(x, layer.weight, 3, "SAME") + layer.bias[None, None])
 
 

@@ -1,4 +1,4 @@
-"""Lays the graph on landmarks that the caller already has."""
+"""Fits the graph's pose, centre and size to given landmarks."""
 
 import jax
 import jax.numpy as jnp
@@ -45,21 +45,21 @@ def place(shape: FaceShape, landmarks: Float[Array, "nodes 2"]) -> Placement:
     middle = safe_divide(jnp.sum(known * points, axis=0, keepdims=True), known.sum())
     extent = safe_sqrt(jnp.sum(known * (points - middle) ** 2))
 
-    def misses(pose: Array) -> Array:
+    def residuals(pose: Array) -> Array:
         fitted = place_at_pose(shape, landmarks, pose)
         fitted = Placement(pose, fitted.centre, jnp.maximum(fitted.size, 0))
         return safe_divide(known * (fitted.project(shape.nodes) - points), extent).ravel()
 
     def step(_: Array, pose: Array) -> Array:
-        solver = ridge_solver(jax.jacfwd(misses)(pose), jnp.full(3, _DAMPING, pose.dtype))
-        return pose - jnp.matmul(solver, misses(pose), precision=EXACT)
+        solver = ridge_solver(jax.jacfwd(residuals)(pose), jnp.full(3, _DAMPING, pose.dtype))
+        return pose - jnp.matmul(solver, residuals(pose), precision=EXACT)
 
     def polish(pose: Array) -> tuple[Array, Array]:
         pose = jax.lax.fori_loop(0, _STEPS, step, pose)
-        return pose, jnp.sum(misses(pose) ** 2)
+        return pose, jnp.sum(residuals(pose) ** 2)
 
     poses = jnp.asarray(POSES, points.dtype)
-    _, starts = jax.lax.top_k(-jnp.sum(jax.vmap(misses)(poses) ** 2, axis=1), 8)
+    _, starts = jax.lax.top_k(-jnp.sum(jax.vmap(residuals)(poses) ** 2, axis=1), 8)
     polished, errors = jax.vmap(polish)(poses[starts])
     return place_at_pose(shape, landmarks, polished[jnp.argmin(errors)])
 
@@ -67,10 +67,16 @@ def place(shape: FaceShape, landmarks: Float[Array, "nodes 2"]) -> Placement:
 def from_landmarks(
     shape: FaceShape, landmarks: Float[Array, "nodes 2"], image_shape: tuple[int, ...]
 ) -> Location:
-    """A location from the caller's own landmarks, in the order of `shape.names`.
+    """Make a location from the caller's own landmarks, by fitting the 3D shape to them.
 
-    Rows of NaN are unknown and are filled in from the shape. With fewer than four known
-    landmarks the pose is undetermined, and the location is not `found`.
+    Args:
+        shape: the graph's shape.
+        landmarks: (x, y) pixels in the order of `shape.names`. Rows of NaN are unknown.
+        image_shape: the image's (height, width, ...). Nodes outside it get no weight.
+
+    Returns:
+        The fitted pose, centre and size, with unknown landmarks filled in from the shape. With
+        fewer than four known the pose is undetermined, and the location is not `found`.
     """
     if landmarks.shape != (len(shape.names), 2):
         raise ValueError(

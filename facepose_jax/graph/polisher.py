@@ -1,4 +1,4 @@
-"""Level 4 of the search: a closer look at the nodes that mark a definite point.
+"""Level 4 of the search: local regression of the eye, mouth and nose landmarks.
 
 The crop is turned and mirrored as the refiner's is.
 """

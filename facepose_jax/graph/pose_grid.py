@@ -39,7 +39,7 @@ class PoseGrid(eqx.Module):
             pieces along azimuth.
         prior: likewise, a bias on the whole graph's similarity.
         layout: the templates and biases on the map at each of `POSES`, as `laid_out` gives them.
-            It is kept, since making it takes longer than the search. In training it is None.
+            It is stored, since computing it takes longer than the search. In training it is None.
     """
 
     jets: Dense
@@ -58,7 +58,7 @@ class PoseGrid(eqx.Module):
         return layout(self.readout(features).ravel())
 
     def laid_out(self, shape: FaceShape) -> Dense:
-        """The one map from a crop's features to every pose's similarity."""
+        """The affine map from a crop's features to every pose's similarity."""
         poses = jnp.asarray(POSES, self.prior.dtype)
         graphs, biases = jax.vmap(lambda pose: self._lay_out(shape, pose))(poses)
         return Dense(graphs.T, biases)
@@ -95,6 +95,6 @@ def closeness(pose: Float[Array, "3"], width: float) -> Float[Array, " poses"]:
 
 
 def best_pose(similarity: Float[Array, " poses"]) -> Float[Array, "3"]:
-    """The winning pose, moved towards its neighbours on the grid as far as they score."""
+    """The softmax-weighted mean of the grid's poses around the best one."""
     poses = jnp.asarray(POSES, similarity.dtype)
     return jax.nn.softmax(similarity + closeness(poses[jnp.argmax(similarity)], 0.5)) @ poses

@@ -35,12 +35,12 @@ class Estimate(eqx.Module):
 
 
 class Refiner(eqx.Module):
-    """Turns the features under the nodes into moves, by maps that are implicit models of pose.
+    """Regresses the graph's moves from the features at its nodes, by pose-dependent linear maps.
 
     Attributes:
-        votes: per node, from its features to its evidence on the whole graph's move.
-        modes: the ways in which the 3D shape differs between people and expressions.
-        nudges: per node, from its features to its own last move.
+        votes: per node, the map from its features to its input to the rigid regression.
+        modes: a linear basis for the 3D shape's variation with identity and expression.
+        nudges: per node, the map from its features to its final offset.
     """
 
     jets: Dense
@@ -63,15 +63,15 @@ class Refiner(eqx.Module):
     ) -> tuple[list[Estimate], Float[Array, ""]]:
         """The estimate after each step, from the middle of `crop`, and the log-odds of a face.
 
-        In `training`, no gradient passes through where the nodes look, which is a noisy one.
+        In `training`, the gradient through the sampling positions is stopped, since it is noisy.
         """
         fine = widen(self.widening[0], learned_jets(self.jets, crop))
         medium = widen(self.widening[1], coarsen(self.coarsening[0], fine))
         coarse = widen(self.widening[2], coarsen(self.coarsening[1], medium))
         summary = jax.nn.relu(self.summary(coarse.ravel()))
 
-        def ask(model: Array, at: Estimate) -> Array:
-            return _ask_nodes(
+        def outputs(model: Array, at: Estimate) -> Array:
+            return _node_outputs(
                 model, shape, jax.lax.stop_gradient(at) if training else at, (fine, medium)
             )
 
@@ -80,7 +80,7 @@ class Refiner(eqx.Module):
         steps, odds = [Estimate(view, zero, jnp.ones((), crop.dtype), start)], []
         for _ in range(_RIGID_STEPS):
             now = steps[-1]
-            votes = jax.nn.relu(ask(self.votes, now))
+            votes = jax.nn.relu(outputs(self.votes, now))
             state = [now.view, 5 * now.centre, 5 * jnp.log(now.size)[None], _BASIS(now.view[:2])]
             hidden = jax.nn.relu(self.hidden(jnp.concatenate([summary, votes.ravel(), *state])))
             out = self.readout(hidden)
@@ -92,11 +92,11 @@ class Refiner(eqx.Module):
             odds.append(2 * out[6])
 
         last = steps[-1]
-        nudged = replace(last, landmarks=last.landmarks + 0.01 * ask(self.nudges, last))
+        nudged = replace(last, landmarks=last.landmarks + 0.01 * outputs(self.nudges, last))
         return [*steps[1:], nudged], jnp.stack(odds).sum()
 
 
-def _ask_nodes(
+def _node_outputs(
     model: Float[Array, "nodes terms channels out"],
     shape: FaceShape,
     estimate: Estimate,
@@ -105,7 +105,7 @@ def _ask_nodes(
     """Apply each node's map for this view to the features under it. Hidden nodes give zero."""
     points, view = estimate.landmarks, estimate.view
     under = [spread(points, len(m), SPAN) @ m.reshape(-1, m.shape[-1]) for m in maps]
-    # Repeated for each term, the features leave the model as it lies, and XLA copies nothing.
+    # Broadcasting the features over the terms spares XLA a transposed copy of the model.
     inputs = jnp.broadcast_to(jnp.concatenate(under, axis=1)[:, None], model.shape[:3])
     per_term = jnp.einsum("ntc,ntco->nto", inputs, model)
     return shape.visibility(view)[:, None] * jnp.einsum("nto,t->no", per_term, _BASIS(view[:2]))

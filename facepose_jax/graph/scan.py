@@ -1,4 +1,4 @@
-"""Level 1 of the search: where, and how large, faces of any pose might be."""
+"""Level 1 of the search: a sliding-window detector that proposes faces of any pose."""
 
 import equinox as eqx
 import jax
@@ -8,7 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from facepose_jax.core.sampling import Pyramid, pixel_grid
 from facepose_jax.graph.filters import JET_STRIDE, Dense, coarsen, dense, learned_jets, widen
 
-# Each level of the pyramid answers for one octave of face widths around this many pixels.
+# Each level of the pyramid covers one octave of face widths around this many pixels.
 TYPICAL_SIZE = 20.5
 # The narrowest face that the scan covers, in pixels of the image before its first halving.
 SMALLEST_FACE = 28.8
@@ -25,7 +25,7 @@ class Candidates(eqx.Module):
 
 
 class Scanner(eqx.Module):
-    """A small stack of filters that is cheap enough to run everywhere."""
+    """A small convolutional network that is cheap enough to run at every position and scale."""
 
     jets: Dense
     parts: Dense

@@ -1,4 +1,4 @@
-"""Turns a portrait into one of the countless photos that could have been taken of it."""
+"""Augmentation of training crops: framing, background, occlusion, light and camera."""
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ Patch = Float[Array, "p p"]
 
 
 def cut_axes(dice: Dice, pixels: int, span: float, face: Float[Array, "2"]) -> Float[Array, "2 p"]:
-    """A crop's axes. At times they stop at an edge, as where a face overflows the frame."""
+    """A crop's axes, at times clamped as at the border of a tightly cropped photo."""
     cut = dice.chance(0.3) * dice.chance(0.55, 2, 2)
     reach = span * jnp.where(cut > 0, dice.uniform(0.2, 0.45, 2, 2), 1)
     low, high = jnp.minimum(-reach[0], face - 0.1 * span), jnp.maximum(reach[1], face + 0.1 * span)
@@ -28,11 +28,11 @@ def random_view(dice: Dice, background: Pyramid, spacing: float) -> Frame:
 
 
 def compose(dice: Dice, person: Patch, matte: Patch, behind: Patch) -> Patch:
-    """Put the person before a background that may be plain, and at times something before them."""
-    wall = dice.uniform(0.1, 1.0)
+    """Composite the person on a background that may be plain, at times with an occluding patch."""
+    plain = dice.uniform(0.1, 1.0)
     plainness = jnp.clip(dice.uniform(-2.2, 1.4), 0, 1)
     image = dice.log_uniform(0.7, 1.6) * person + (1 - matte) * (
-        behind + plainness * (wall - behind)
+        behind + plainness * (plain - behind)
     )
 
     x, y = _turned_axes(dice, len(image), 0.4)

@@ -1,4 +1,4 @@
-"""Labelled images, cut to one size for training."""
+"""Labelled faces, cropped to one size for training."""
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -48,6 +48,10 @@ def portrait(
         landmarks: (x, y) pixels. Rows of NaN are filled in from the shape; four must be known.
         pose: the head's pose, if known. By default it is fitted to the landmarks.
         matte: 1 on the person and 0 behind. By default the background is kept.
+
+    Returns:
+        The face scaled to 60 pixels wide in a square of 160, with its labels in those pixels.
+        Stack portraits with `core.stack` for `train_graph`.
     """
     placement = place(shape, landmarks) if pose is None else place_at_pose(shape, landmarks, pose)
     # With too few known, the gaps stay NaN, and `train_graph` names the portrait.

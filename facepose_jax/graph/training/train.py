@@ -18,9 +18,9 @@ from facepose_jax.graph.pose_grid import PoseGrid, untrained_pose_grid
 from facepose_jax.graph.refiner import untrained_refiner
 from facepose_jax.graph.scan import untrained_scanner
 from facepose_jax.graph.shape import FaceShape
-from facepose_jax.graph.training import lessons
+from facepose_jax.graph.training import losses
 from facepose_jax.graph.training.portraits import Portrait
-from facepose_jax.graph.training.studio import Studio, find_decoys, set_up
+from facepose_jax.graph.training.training_set import TrainingSet, mine_hard_negatives, training_set
 
 Level = TypeVar("Level")
 Report = Callable[[str, int, float], None]
@@ -36,7 +36,16 @@ class Steps(NamedTuple):
 
 
 def untrained_graph(shape: FaceShape, key: PRNGKeyArray, *, width: int = 32) -> FaceGraph:
-    """A graph on `shape` to train from scratch. Each level starts with `width` filters."""
+    """Make a graph with random weights, to train from scratch with `train_graph`.
+
+    Args:
+        shape: the nodes and their visibility, such as `default_recognizer().graph.shape`.
+        key: the source of the weights.
+        width: the number of filters in each level's first layer. Later layers scale with it.
+
+    Returns:
+        A graph that runs, but finds nothing until it is trained.
+    """
     keys, nodes = jax.random.split(key, 4), len(shape.names)
     return FaceGraph(
         shape,
@@ -58,9 +67,9 @@ def _optimiser(steps: int, rate: float) -> optax.GradientTransformation:
 
 def _train_level(
     level: Level,
-    example: Callable[[Studio, PRNGKeyArray], Any],
+    example: Callable[[TrainingSet, PRNGKeyArray], Any],
     loss: Callable[[Level, FaceShape, Any], Array],
-    studio: Studio,
+    data: TrainingSet,
     key: PRNGKeyArray,
     optimiser: optax.GradientTransformation,
     steps: int,
@@ -68,9 +77,9 @@ def _train_level(
     report: Callable[[int, float], None],
 ) -> Level:
     @jax.jit
-    def draw(studio: Studio, step: int) -> Any:
+    def draw(data: TrainingSet, step: int) -> Any:
         keys = jax.random.split(jax.random.fold_in(key, step), batch)
-        return map_images(partial(example, studio), keys, together=batch)
+        return map_images(partial(example, data), keys, together=batch)
 
     @jax.jit
     def learn(
@@ -83,11 +92,11 @@ def _train_level(
         updates, state = optimiser.update(gradient, state, level)
         return optax.apply_updates(level, updates), state, value
 
-    state, examples = optimiser.init(level), draw(studio, 0)
+    state, examples = optimiser.init(level), draw(data, 0)
     for step in range(steps):
-        level, state, value = learn(level, state, studio.shape, examples)
+        level, state, value = learn(level, state, data.shape, examples)
         # Queued before the loss is awaited, so that an accelerator does not idle meanwhile.
-        examples = draw(studio, step + 1)
+        examples = draw(data, step + 1)
         report(step, float(value))
     return level
 
@@ -116,6 +125,9 @@ def train_graph(
         rate: the peak learning rate. To adapt a trained graph, take a tenth of the default.
         batch: examples a step.
         report: called after each step with the level's name, the step and the loss.
+
+    Returns:
+        The graph with the trained levels replaced. Its shape is unchanged.
     """
     if portraits.landmarks.shape[1:] != (len(graph.shape.names), 2):
         raise ValueError(
@@ -126,24 +138,24 @@ def train_graph(
     if backgrounds.ndim != 3 or backgrounds.dtype != jnp.uint8:
         raise ValueError("backgrounds must be uint8, with shape (count, height, width)")
     shares = jnp.ones(len(portraits.pose)) if shares is None else shares
-    studio = set_up(graph.shape, portraits, shares, backgrounds)
+    data = training_set(graph.shape, portraits, shares, backgrounds)
     if steps.pose_grid:
         graph = replace(graph, pose_grid=replace(graph.pose_grid, layout=None))
     plan: dict[str, tuple[Callable, Callable]] = {
-        "scanner": (lessons.scan_example, lessons.scan_loss),
-        "pose_grid": (lessons.grid_example, lessons.grid_loss),
-        "refiner": (lessons.refine_example, lessons.refine_loss),
-        "polisher": (lessons.polish_example, lessons.polish_loss),
+        "scanner": (losses.scan_example, losses.scan_loss),
+        "pose_grid": (losses.grid_example, losses.grid_loss),
+        "refiner": (losses.refine_example, losses.refine_loss),
+        "polisher": (losses.polish_example, losses.polish_loss),
     }
-    for (name, lesson), count, level_key in zip(
+    for (name, task), count, level_key in zip(
         plan.items(), steps, jax.random.split(key, 4), strict=True
     ):
         if count:
             optimiser = _optimiser(count, rate)
             level = _train_level(
                 getattr(graph, name),
-                *lesson,
-                studio,
+                *task,
+                data,
                 level_key,
                 optimiser,
                 count,
@@ -151,7 +163,9 @@ def train_graph(
                 partial(report, name),
             )
             graph = replace(graph, **{name: level})
-        if studio.decoys is None:
-            studio = replace(studio, decoys=find_decoys(graph.scanner, studio.backgrounds))
+        if data.hard_negatives is None:
+            data = replace(
+                data, hard_negatives=mine_hard_negatives(graph.scanner, data.backgrounds)
+            )
     layout = jax.jit(PoseGrid.laid_out)(graph.pose_grid, graph.shape)
     return replace(graph, pose_grid=replace(graph.pose_grid, layout=layout))

@@ -1,4 +1,4 @@
-"""Several photos of each training person, which show how one person's features vary."""
+"""Several augmented photos of each training person, to estimate within-person variation."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -29,19 +29,21 @@ from facepose_jax.graph.training import augment
 PIXELS = 144
 
 
-class Sitting(NamedTuple):
-    """Results of `measure` with leading axes (people, views), and the occasion of each."""
+class Sessions(NamedTuple):
+    """Results of `measure` with leading axes (people, views), and each view's capture session."""
 
     faces: Face
-    occasion: np.ndarray
+    session: np.ndarray
 
 
 def describer_bank() -> GaborBank:
     return gabor_bank(sigma=0.8 * np.pi)
 
 
-def retake(graph: FaceGraph, one: Portrait, wall: Array, key: Array) -> tuple[Array, Location]:
-    """A portrait in another room, as a rule under other light, and often smaller."""
+def augment_and_locate(
+    graph: FaceGraph, one: Portrait, background: Array, key: Array
+) -> tuple[Array, Location]:
+    """A portrait with a new background, light and size, and the graph's location in it."""
     dice = Dice(key)
     truth = place_at_pose(graph.shape, one.landmarks, one.pose)
     size = jnp.minimum(dice.uniform(28, 85), 60)
@@ -49,7 +51,7 @@ def retake(graph: FaceGraph, one: Portrait, wall: Array, key: Array) -> tuple[Ar
     person, matte = (
         crop(pyramid(x / 255), frame, pixels=PIXELS, span=PIXELS) for x in (one.image, one.matte)
     )
-    behind = wall / 255
+    behind = background / 255
     hard = augment.photograph(dice, augment.compose(dice, person, matte, behind), most_blur=1.0)
     image = jnp.where(dice.chance(0.6), hard, person + (1 - matte) * dice.uniform(0.2, 0.9))
     start = Placement(
@@ -59,9 +61,9 @@ def retake(graph: FaceGraph, one: Portrait, wall: Array, key: Array) -> tuple[Ar
 
 
 def _sources() -> dict[str, tuple[Portrait, np.ndarray, np.ndarray]]:
-    """For each source: portraits, their indices as (people, views), and each one's occasion.
+    """For each source: portraits, their indices as (people, views), and each one's session.
 
-    Padding has the index -1. A person's views from one occasion are too alike to be a pair.
+    Padding has the index -1. A person's views from one session are too alike to be a pair.
     """
     sources = {}
     for kind, singles, used, paired in ("london", 3000, 2400, 700), ("procedural", 2400, 800, 500):
@@ -76,7 +78,7 @@ def _sources() -> dict[str, tuple[Portrait, np.ndarray, np.ndarray]]:
         )
         sources[f"rendered {kind}"] = portraits, index, index
 
-    # A person has 20 portraits: five neutral views, then five smiling, each with and without wall.
+    # A person has 20 portraits: five neutral views, then five smiling, each with and without matte.
     trusted = trusted_london().reshape(-1, 20)
     index = np.tile(np.where(trusted, np.arange(trusted.size).reshape(-1, 20), -1), 3)
     sources["london"] = london_portraits(), index, index // 10
@@ -92,24 +94,24 @@ def _sources() -> dict[str, tuple[Portrait, np.ndarray, np.ndarray]]:
 
 
 @jax.jit
-def _measure_retakes(graph: FaceGraph, bank: GaborBank, *each: Any) -> Face:
-    return map_images(lambda one: measure(bank, *retake(graph, *one)), each)
+def _measure_augmented(graph: FaceGraph, bank: GaborBank, *each: Any) -> Face:
+    return map_images(lambda one: measure(bank, *augment_and_locate(graph, *one)), each)
 
 
 @data.cached
-def sittings() -> dict[str, Sitting]:
-    """Each source's people, as the final graph locates them in retakes of their portraits."""
-    graph, walls = jax.device_put(final_graph()), training_backgrounds(4500)
+def sessions() -> dict[str, Sessions]:
+    """Each source's people, as the graph locates them in augmented portraits."""
+    graph, backgrounds = jax.device_put(final_graph()), training_backgrounds(4500)
 
-    def measure_source(seed: int, source: tuple[Portrait, np.ndarray, np.ndarray]) -> Sitting:
-        (portraits, index, occasion), rng = source, np.random.default_rng(seed)
+    def measure_source(seed: int, source: tuple[Portrait, np.ndarray, np.ndarray]) -> Sessions:
+        (portraits, index, session), rng = source, np.random.default_rng(seed)
         keys = jax.random.split(jax.random.key(seed), index.size)
-        behind = rng.choice(walls[:, :PIXELS, :PIXELS], index.size)
-        faces = _measure_retakes(
+        behind = rng.choice(backgrounds[:, :PIXELS, :PIXELS], index.size)
+        faces = _measure_augmented(
             graph, describer_bank(), take(portraits, index.ravel()), behind, keys
         )
         faces = take(faces, np.arange(index.size).reshape(index.shape))
-        return Sitting(replace(faces, weights=faces.weights * (index >= 0)[..., None]), occasion)
+        return Sessions(replace(faces, weights=faces.weights * (index >= 0)[..., None]), session)
 
     sources = _sources()
     with ThreadPoolExecutor(2) as pool:

@@ -1,4 +1,4 @@
-"""The training material in the form that a jitted step draws from."""
+"""The training set as stacked pyramids, from which a jitted step draws augmented crops."""
 
 import equinox as eqx
 import jax
@@ -15,10 +15,10 @@ from facepose_jax.graph.shape import FaceShape
 from facepose_jax.graph.training import augment
 from facepose_jax.graph.training.portraits import Portrait, to_bytes
 
-_DECOYS_PER_BACKGROUND = 4
+_NEGATIVES_PER_BACKGROUND = 4
 
 
-class Sitter(eqx.Module):
+class Example(eqx.Module):
     """One portrait as pyramids, with its labels."""
 
     image: Pyramid
@@ -27,24 +27,24 @@ class Sitter(eqx.Module):
     landmarks: Float[Array, "*batch nodes 2"]
 
 
-class Studio(eqx.Module):
-    """Stacked sitters and backgrounds, and the spots of each background most like a face."""
+class TrainingSet(eqx.Module):
+    """Stacked examples and backgrounds, with each background's hard negatives."""
 
     shape: FaceShape
-    sitters: Sitter
-    cumulative_share: Float[Array, " sitters"]
+    faces: Example
+    cumulative_share: Float[Array, " faces"]
     backgrounds: Pyramid
-    decoys: Candidates | None
+    hard_negatives: Candidates | None
 
-    def sitter(self, dice: Dice) -> Sitter:
-        """A random sitter, each as often as its share."""
+    def draw(self, dice: Dice) -> Example:
+        """A random example, drawn in proportion to its share."""
         index = jnp.searchsorted(self.cumulative_share[:-1], dice.uniform())
-        return jax.tree.map(lambda x: x[index], self.sitters)
+        return jax.tree.map(lambda x: x[index], self.faces)
 
-    def shoot(
+    def augmented_crop(
         self,
         dice: Dice,
-        sitter: Sitter,
+        face: Example,
         frame: Frame,
         *,
         pixels: int,
@@ -52,22 +52,22 @@ class Studio(eqx.Module):
         most_blur: float,
         absent: Array,
     ) -> Float[Array, "p p"]:
-        """A photo of `sitter` through `frame`, or of a background alone if `absent`."""
-        axes = augment.cut_axes(dice, pixels, span, frame.to_crop(sitter.placement.centre))
+        """An augmented crop of `face` through `frame`, or of a background alone if `absent`."""
+        axes = augment.cut_axes(dice, pixels, span, frame.to_crop(face.placement.centre))
         spacing = span / pixels
         person, matte = (
-            sample_pyramid(x, frame, axes, spacing) / 255 for x in (sitter.image, sitter.matte)
+            sample_pyramid(x, frame, axes, spacing) / 255 for x in (face.image, face.matte)
         )
         index = dice.index(len(self.backgrounds.pixels))
         background = jax.tree.map(lambda x: x[index], self.backgrounds)
         view = augment.random_view(dice, background, spacing)
-        if self.decoys is not None:
-            which = dice.index(_DECOYS_PER_BACKGROUND)
-            decoy = jax.tree.map(lambda x: x[index, which], self.decoys)
-            centre = decoy.centre + decoy.size * dice.normal(0.06, 2)
-            size = decoy.size * jnp.exp(dice.normal(0.12))
-            tempting = Frame(centre, size, dice.normal(0.15), view.side)
-            view = jax.tree.map(lambda a, b: jnp.where(absent, a, b), tempting, view)
+        if self.hard_negatives is not None:
+            which = dice.index(_NEGATIVES_PER_BACKGROUND)
+            negative = jax.tree.map(lambda x: x[index, which], self.hard_negatives)
+            centre = negative.centre + negative.size * dice.normal(0.06, 2)
+            size = negative.size * jnp.exp(dice.normal(0.12))
+            hard = Frame(centre, size, dice.normal(0.15), view.side)
+            view = jax.tree.map(lambda a, b: jnp.where(absent, a, b), hard, view)
         behind = sample_pyramid(background, view, axes, spacing) / 255
         image = jnp.where(absent, behind, augment.compose(dice, person, matte, behind))
         return augment.photograph(dice, image, most_blur=most_blur)
@@ -78,28 +78,28 @@ def _byte_pyramid(image: UInt8[Array, "height width"]) -> Pyramid:
 
 
 @jax.jit
-def set_up(
+def training_set(
     shape: FaceShape,
     portraits: Portrait,
     shares: Float[Array, " portraits"],
     backgrounds: UInt8[Array, "backgrounds height width"],
-) -> Studio:
+) -> TrainingSet:
     """Build the pyramids and labels once, before training."""
 
-    def seat(one: Portrait) -> Sitter:
+    def prepare(one: Portrait) -> Example:
         placement = place_at_pose(shape, one.landmarks, one.pose)
-        return Sitter(_byte_pyramid(one.image), _byte_pyramid(one.matte), placement, one.landmarks)
+        return Example(_byte_pyramid(one.image), _byte_pyramid(one.matte), placement, one.landmarks)
 
-    sitters, walls = map_images(seat, portraits), map_images(_byte_pyramid, backgrounds)
-    return Studio(shape, sitters, jnp.cumsum(shares) / shares.sum(), walls, None)
+    faces, scenes = map_images(prepare, portraits), map_images(_byte_pyramid, backgrounds)
+    return TrainingSet(shape, faces, jnp.cumsum(shares) / shares.sum(), scenes, None)
 
 
 @jax.jit
-def find_decoys(scanner: Scanner, backgrounds: Pyramid) -> Candidates:
-    """The scanner's worst mistakes, which the later levels must learn to reject."""
+def mine_hard_negatives(scanner: Scanner, backgrounds: Pyramid) -> Candidates:
+    """The scanner's best-scoring false faces, which the later levels must learn to reject."""
 
     def mistakes(levels: Pyramid) -> Candidates:
         found = scan(scanner, jax.tree.map(lambda x: x.astype(jnp.float32) / 255, levels))
-        return distinct(found, _DECOYS_PER_BACKGROUND, apart=0.35)
+        return distinct(found, _NEGATIVES_PER_BACKGROUND, apart=0.35)
 
     return map_images(mistakes, backgrounds)
