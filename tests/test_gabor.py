@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -98,7 +99,7 @@ def test_gradients_are_finite_on_a_black_image():
     gradients = jax.jit(jax.grad(similarity, (0, 1, 2)))(
         gabor.gabor_bank(), jnp.zeros((16, 16)), jnp.ones((2, 2))
     )
-    assert all(np.isfinite(g).all() for g in jax.tree.leaves(gradients))
+    chex.assert_tree_all_finite(gradients)
 
 
 def test_a_colour_image_is_refused():

@@ -1,4 +1,4 @@
-"""What an extractor gives and a gallery takes."""
+"""The features of a face: what an extractor returns and a gallery compares."""
 
 import equinox as eqx
 import jax
@@ -23,7 +23,10 @@ class Face(eqx.Module):
 
 
 def without_padding(face: Face) -> Face:
-    """Floats, with zero wherever the weight is. Padding may hold anything, NaN included."""
+    """Convert a face to floats and zero its padding, which may hold anything, NaN included.
+
+    A node of zero weight gets zero features, and a view with no weight at all gets zero angles.
+    """
     face = jax.tree.map(as_float, face)
     return Face(
         jnp.where(face.weights[..., None] == 0, 0, face.features),

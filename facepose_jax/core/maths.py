@@ -42,6 +42,6 @@ def wrap(angle: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
 
 
 def ramp(x: Array, start: Array | float, end: Array | float) -> Array:
-    """A smooth step from 0 at `start` to 1 at `end`; `end` may be the smaller."""
+    """Smoothstep from 0 at `start` to 1 at `end`; `end` may be the smaller."""
     t = jnp.clip((x - start) / (end - start), 0, 1)
     return t * t * (3 - 2 * t)

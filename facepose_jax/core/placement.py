@@ -22,10 +22,22 @@ class Placement(eqx.Module):
     size: Float[Array, "*batch"]
 
     def project(self, points: Float[Array, "n 3"]) -> Float[Array, "n 2"]:
-        """The pixels at which points of the head appear."""
+        """Project 3D points of one head into the image.
+
+        Args:
+            points: in face widths from the head's origin; x is the person's left, y up, z forward.
+
+        Returns:
+            Each point's (x, y) in pixels.
+
+        Example:
+            >>> frontal = fp.Placement(jnp.zeros(3), jnp.array([100.0, 80.0]), jnp.array(50.0))
+            >>> frontal.project(jnp.array([[0.5, 0.5, 0.0]])).tolist()
+            [[125.0, 55.0]]
+        """
         return self.centre[None] + self.size * flatten(pose_to_rotation(self.pose), points)
 
 
 def flatten(rotation: Float[Array, "3 3"], points: Float[Array, "n 3"]) -> Float[Array, "n 2"]:
-    """Rotate points and drop their depth, with y pointing down as in an image."""
+    """Orthographic projection: rotate points and drop their depth. The result's y points down."""
     return jnp.matmul(points, jnp.stack([rotation[0], -rotation[1]], axis=1), precision=EXACT)

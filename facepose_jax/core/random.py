@@ -8,7 +8,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 
 class Dice:
-    """Deals out numbers from a single draw, within one traced function.
+    """A stream of random numbers, sliced from one draw of `count`. Use it in one traced function.
 
     A separate `jax.random` call per scalar makes scenes with a hundred parameters slow to compile.
     """
@@ -32,15 +32,15 @@ class Dice:
         return low + (high - low) * self._numbers[start : self._used].reshape(shape)
 
     def log_uniform(self, low: float, high: float, *shape: int) -> Array:
-        """Uniform in the logarithm."""
+        """Log-uniform between `low` and `high`."""
         return jnp.exp(self.uniform(math.log(low), math.log(high), *shape))
 
     def normal(self, spread: Array | float = 1.0, *shape: int) -> Array:
-        """Gaussian about zero."""
+        """Gaussian with mean zero and standard deviation `spread`."""
         return spread * math.sqrt(2) * jax.lax.erf_inv(self.uniform(-1, 1, *shape))
 
     def chance(self, probability: Array | float, *shape: int) -> Array:
-        """1.0 with the given probability, else 0.0."""
+        """Bernoulli: 1.0 with the given probability, else 0.0."""
         return (self.uniform(0, 1, *shape) < probability).astype(float)
 
     def index(self, length: int) -> Array:
@@ -49,7 +49,7 @@ class Dice:
 
 
 def smooth_noise(key: PRNGKeyArray, cells: tuple[int, int], shape: tuple[int, int]) -> Array:
-    """Noise of about unit spread that varies over `cells` steps down and across `shape`."""
+    """Unit Gaussian noise on a grid of `cells`, enlarged bicubically to `shape`."""
     return jax.image.resize(
         jax.random.normal(key, cells, jnp.float32).astype(float), shape, "cubic"
     )

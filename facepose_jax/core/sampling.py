@@ -1,4 +1,4 @@
-"""Resampling of gray images: pyramids, and turned, scaled crops without aliasing."""
+"""Image resampling: bilinear interpolation, pyramids, and antialiased, rotated crops."""
 
 import equinox as eqx
 import jax
@@ -8,12 +8,12 @@ from jaxtyping import Array, Float, Shaped
 
 
 class Frame(eqx.Module):
-    """Maps a crop's coordinates, with the origin at its middle, to pixels of an image.
+    """A similarity transform from a crop's coordinates, centred on zero, to an image's pixels.
 
     Attributes:
         centre: the image's pixel at the crop's origin.
         step: image pixels per crop unit.
-        spin: the clockwise turn of the crop within the image, in radians.
+        spin: the clockwise rotation of the crop within the image, in radians.
         side: -1 for a mirrored crop, else 1.
     """
 
@@ -23,7 +23,7 @@ class Frame(eqx.Module):
     side: Float[Array, "*batch"]
 
     def place(self, x: Array, y: Array) -> tuple[Array, Array]:
-        """The image's x and y for the crop's."""
+        """`to_image`, with x and y as separate arrays."""
         cos, sin = self.step * jnp.cos(self.spin), self.step * jnp.sin(self.spin)
         x = self.side * x
         return self.centre[0] + cos * x - sin * y, self.centre[1] + sin * x + cos * y
@@ -40,12 +40,17 @@ class Frame(eqx.Module):
 
 
 def plain_frame(centre: Float[Array, "2"], step: Float[Array, ""]) -> Frame:
-    """A frame that is neither turned nor mirrored."""
+    """A frame without rotation or mirroring."""
     return Frame(centre, step, jnp.zeros_like(step), jnp.ones_like(step))
 
 
 class Pyramid(eqx.Module):
-    """An image and its halvings in one flat array, so that the data can choose the level."""
+    """An image pyramid (mipmap) in one flat array, so that a traced value can choose the level.
+
+    Attributes:
+        pixels: all levels, row by row, from the full size down.
+        shapes: the (height, width) of each level.
+    """
 
     pixels: Shaped[Array, "*batch pixels"]
     shapes: tuple[tuple[int, int], ...] = eqx.field(static=True)
@@ -77,7 +82,7 @@ def halve(image: Float[Array, "height width"]) -> Float[Array, "half_height half
 
 
 def pyramid(image: Float[Array, "height width"], *, smallest: int = 12) -> Pyramid:
-    """Halve `image` while its shorter side stays at least `smallest`, and at least once."""
+    """Build a pyramid: halve `image` once, and again while its shorter side stays >= `smallest`."""
     check_gray(image)
     levels = [image]
     while len(levels) == 1 or min(levels[-1].shape) >= 2 * smallest:
@@ -100,7 +105,7 @@ def _bilinear(
 ) -> Float[Array, "*n"]:
     """Interpolate an image stored row by row from `values[start]` on. Edges repeat.
 
-    With x and y apart and the indices known to be in range, XLA vectorises this five times better.
+    Separate x and y, and indices known to be in range, let XLA vectorise this five times better.
     """
     height, width = shape
     x, y = (jnp.clip(a, 0, jnp.asarray(n - 1, a.dtype)) for a, n in ((x, width), (y, height)))
@@ -125,7 +130,20 @@ def _bilinear(
 
 
 def sample(image: Shaped[Array, "height width ..."], points: Float[Array, "*n 2"]) -> Array:
-    """Bilinear values of a gray or colour image at (x, y) points. Edges repeat."""
+    """Read an image at sub-pixel points, by bilinear interpolation.
+
+    Args:
+        image: (height, width), or (height, width, channels). Its edges repeat beyond it.
+        points: (x, y) in pixels, with (0, 0) at the centre of the top-left pixel.
+
+    Returns:
+        Floats of shape (*n,), or (*n, channels).
+
+    Example:
+        >>> image = jnp.array([[0.0, 1.0], [2.0, 3.0]])
+        >>> fp.core.sample(image, jnp.array([[0.5, 0.0], [0.5, 0.5]])).tolist()
+        [0.5, 1.5]
+    """
     values, shape = jnp.ravel(image), (image.shape[0], image.shape[1])
     x, y = points[..., 0], points[..., 1]
     if image.ndim == 2:
@@ -137,9 +155,9 @@ def sample(image: Shaped[Array, "height width ..."], points: Float[Array, "*n 2"
 def sample_pyramid(
     levels: Pyramid, frame: Frame, axes: Float[Array, "2 p"], spacing: float
 ) -> Float[Array, "p p"]:
-    """The image on the grid of `frame`'s x and y `axes`, whose steps are `spacing` crop units.
+    """Sample a pyramid trilinearly on the grid of x and y `axes`, given in `frame`'s units.
 
-    It blends the two levels that suit the spacing, so it changes smoothly with the scale.
+    It blends the two levels nearest to the grid's `spacing`, so it changes smoothly with the scale.
     """
     x, y = frame.place(axes[0][None], axes[1][:, None])
     last = len(levels.shapes) - 1
@@ -164,7 +182,7 @@ def pixel_grid(height: int, width: int) -> Float[np.ndarray, "height width 2"]:
 
 
 def crop_axes(pixels: int, span: float) -> Float[np.ndarray, "2 p"]:
-    """The x and y of `pixels` even samples across `span`, about zero."""
+    """The x and y coordinates of `pixels` evenly spaced samples across `span`, centred on zero."""
     return np.tile((np.arange(pixels) - (pixels - 1) / 2) * (span / pixels), (2, 1))
 
 
@@ -186,5 +204,12 @@ def blur(image: Float[Array, "height width"], sigma: Array | float) -> Float[Arr
 
 
 def to_gray(image: Float[Array, "*batch 3"]) -> Float[Array, "*batch"]:
-    """The ITU-R BT.601 luma of RGB values."""
+    """Convert RGB to gray, as the ITU-R BT.601 luma 0.299 R + 0.587 G + 0.114 B.
+
+    Args:
+        image: RGB values, with the channels last.
+
+    Returns:
+        Gray values in the same range.
+    """
     return 0.299 * image[..., 0] + 0.587 * image[..., 1] + 0.114 * image[..., 2]

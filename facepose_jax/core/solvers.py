@@ -23,7 +23,7 @@ eigh_singly, qr_singly, svd_singly = (
 
 
 def _orthonormal(vectors: Float[Array, "count size *n"]) -> Float[Array, "count size *n"]:
-    """Modified Gram-Schmidt, twice over to restore what rounding takes from the first pass."""
+    """Modified Gram-Schmidt, with a second pass to restore orthogonality lost to rounding."""
     order = jnp.arange(len(vectors)).reshape(-1, *[1] * (vectors.ndim - 1))
 
     def step(vectors: Array, index: Array) -> tuple[Array, None]:
@@ -39,7 +39,7 @@ def _orthonormal(vectors: Float[Array, "count size *n"]) -> Float[Array, "count 
 def ridge_solver(
     design: Float[Array, "rows terms *n"], ridge: Float[Array, " terms"]
 ) -> Float[Array, "terms rows *n"]:
-    """The matrix that maps `y` to the `b` minimising `|design b - y|² + Σ ridge b²`.
+    """Ridge regression: the matrix from `y` to the `b` minimising `|design b - y|² + Σ ridge b²`.
 
     It uses QR, since normal equations lose too much in float32 on narrow pose ranges. With a
     positive ridge, value and gradient are finite at any rank. Further axes are separate problems,
@@ -48,7 +48,7 @@ def ridge_solver(
     root, batch = jnp.sqrt(ridge), tuple(range(2, design.ndim))
     prior = jnp.broadcast_to(jnp.expand_dims(jnp.diag(root), batch), (len(root), *design.shape[1:]))
     q = _orthonormal(jnp.concatenate([design.swapaxes(0, 1), prior], axis=1))
-    # The ridge's own rows of Q are √ridge R⁻¹, which spares the back-substitution.
+    # The rows of Q that belong to the ridge equal √ridge R⁻¹, so no back-substitution is needed.
     top, bottom = jnp.split(q, [len(design)], axis=1)
     inverse = bottom / jnp.expand_dims(root, (0, *batch))
     if len(root) > _FEW_TERMS:
@@ -62,19 +62,22 @@ def invert_positive(matrix: Float[Array, "n n"]) -> tuple[Float[Array, "n n"], F
     """The inverse and log determinant of a well-conditioned, positive definite matrix."""
     order = jnp.arange(len(matrix))
 
-    def sweep(a: Array, index: Array) -> tuple[Array, Array]:
+    def eliminate(a: Array, index: Array) -> tuple[Array, Array]:
         here, pivot = order == index, a[index, index]
         row = jnp.where(here, -1, a[index])
         rest = jnp.where(here[:, None] | here[None], 0, a)
         return rest - jnp.outer(row, row / pivot), pivot
 
-    # Sweeping every index leaves minus the inverse.
-    swept, pivots = jax.lax.scan(sweep, (matrix + matrix.T) / 2, order)
+    # The sweep operator (Gauss-Jordan elimination), applied to every index, gives -inverse.
+    swept, pivots = jax.lax.scan(eliminate, (matrix + matrix.T) / 2, order)
     return -swept, jnp.log(pivots).sum()
 
 
 def solve_positive(matrix: Float[Array, "n n"], right: Float[Array, "n k"]) -> Float[Array, "n k"]:
-    """Solve with such a matrix. The gradient is one more solve, which spares the sweeps."""
+    """Solve `matrix @ x = right` for a well-conditioned, positive definite matrix.
+
+    The gradient is implicit: one more solve, with no differentiation through the elimination.
+    """
     inverse, _ = invert_positive(jax.lax.stop_gradient(matrix))
     return jax.lax.custom_linear_solve(
         lambda x: jnp.matmul(matrix, x, precision=EXACT),

@@ -10,14 +10,17 @@ from jaxtyping import Array, Float
 
 
 class GaborBank(eqx.Module):
-    """Kernels ψ(x) = k²/σ² · exp(-k²|x|²/2σ²) · (exp(i k·x) - exp(-σ²/2)), ordered scale-major.
+    """A bank of complex, DC-free Gabor wavelets. Make one with `gabor_bank`.
+
+    The kernels are ψ(x) = k²/σ² · exp(-k²|x|²/2σ²) · (exp(i k·x) - exp(-σ²/2)), ordered by scale
+    and then by orientation.
 
     Attributes:
-        frequencies: |k| for each scale, in radians a pixel.
-        sigma: the envelope's width in radians of the wave.
-        directions: how many; direction μ points at μπ/directions from x towards y.
-        widths: each scale's σ/k in pixels, by which arrays are sized when tracing. If you learn
-            the bank, take `resized()` before they are a tenth off, or for `jets` alone a quarter.
+        frequencies: |k| for each scale, in radians per pixel.
+        sigma: σ, the Gaussian envelope's standard deviation in radians of the wave.
+        directions: the number of orientations. Orientation μ is at μπ/directions from x towards y.
+        widths: each scale's σ/k in pixels, as static numbers that size the arrays. If you learn the
+            bank, call `resized()` before they are 10% off, or 25% if you use only `jets`.
     """
 
     frequencies: Float[Array, " scales"]
@@ -43,13 +46,24 @@ class GaborBank(eqx.Module):
         return (self.frequencies[:, None, None] * along[None]).reshape(-1, 2)
 
     def resized(self) -> "GaborBank":
-        """The same kernels, with `widths` that suit them. Call it outside `jit`."""
+        """Update `widths` after `frequencies` or `sigma` have changed. Call it outside `jit`.
+
+        Returns:
+            A bank of the same kernels.
+        """
         return replace(self, widths=tuple(np.asarray(self.sigma / self.frequencies).tolist()))
 
     def envelope(
         self, offsets: Float[Array, "points pixels"]
     ) -> Float[Array, "scales points pixels"]:
-        """The Gaussian along one axis. Two of them multiply to the kernel's envelope."""
+        """Evaluate the Gaussian envelope along one axis. The 2D one is that of x times that of y.
+
+        Args:
+            offsets: distances from the kernel's centre, in pixels.
+
+        Returns:
+            k/σ · exp(-k² offset²/2σ²) for each scale.
+        """
         rate = (self.frequencies / self.sigma)[:, None, None]
         # Cutting the far tail keeps subnormal numbers, which CPUs are slow at, out of the matmuls.
         square = (rate * offsets[None]) ** 2
@@ -63,9 +77,24 @@ def gabor_bank(
     highest: float = math.pi / 2,
     sigma: float = 2 * math.pi,
 ) -> GaborBank:
-    """A bank whose frequencies fall from `highest` by half an octave a scale.
+    """Make a Gabor filter bank whose scales are half an octave apart.
 
-    The default has 40 kernels; `scales=4` gives the 32 of Hüsken et al.
+    Args:
+        scales: the number of frequencies. 4 gives the 32 kernels of Hüsken et al.
+        directions: the number of orientations, evenly spread over 180°.
+        highest: the finest scale's frequency, in radians per pixel.
+        sigma: the envelope's standard deviation in radians of the wave; 2π is one wavelength.
+
+    Returns:
+        A bank of `scales * directions` kernels.
+
+    Raises:
+        ValueError: if an argument is not positive, or the bank would be unreasonably large.
+
+    Example:
+        >>> bank = fp.gabor.gabor_bank()
+        >>> bank.size, [round(width, 1) for width in bank.widths]
+        (40, [4.0, 5.7, 8.0, 11.3, 16.0])
     """
     if min(scales, directions) < 1 or min(highest, sigma) <= 0:
         raise ValueError("a Gabor bank needs positive counts, frequencies and sigma")

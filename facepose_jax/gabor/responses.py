@@ -1,8 +1,8 @@
-"""Gabor responses at sub-pixel points. The image is zero beyond its edges.
+"""Gabor jets: the responses at sub-pixel points, with zero padding.
 
-A kernel is a product of a factor in x and one in y, so both are real matmuls. Directions that
-mirror each other share their factors, and the wave is split as exp(ik(p - x)) = exp(ikp) exp(-ikx)
-so that no sine is taken per pixel and point.
+The kernels are separable, so filtering in x and in y are both real matmuls. Orientations θ and π -
+θ share their 1D factors, and the carrier is split as exp(ik(p - x)) = exp(ikp) exp(-ikx), so that
+no sine is computed per pixel and point.
 """
 
 import math
@@ -14,21 +14,23 @@ from jaxtyping import Array, Complex, Float
 
 from facepose_jax.core.maths import EXACT, safe_angle, safe_sqrt
 from facepose_jax.core.sampling import check_gray
+from facepose_jax.core.shapes import check_shape
 from facepose_jax.core.trees import map_images
 from facepose_jax.gabor.bank import GaborBank
 
 
-def waves(bank: GaborBank, length: int, axis: int) -> Float[Array, "scales waves 2 length"]:
-    """Cosine and sine along an axis for the directions up to 90°, then a constant."""
+def sinusoids(bank: GaborBank, length: int, axis: int) -> Float[Array, "scales waves 2 length"]:
+    """The carriers' cosine and sine along an axis, for orientations up to 90° and then for DC."""
     k = bank.wave_vectors.reshape(-1, bank.directions, 2)[:, : bank.directions // 2 + 1, axis]
     phase = jnp.pad(k, [(0, 0), (0, 1)])[..., None] * jnp.arange(length, dtype=k.dtype)[None, None]
     return jnp.stack([jnp.cos(phase), jnp.sin(phase)], axis=2)
 
 
-def demodulated(bank: GaborBank, sums: Float[Array, "waves 2 2 *n"]) -> tuple[Array, Array, Array]:
-    """Each direction's real and imaginary part before its turn by exp(ikp), and their one mean.
+def demodulate(bank: GaborBank, sums: Float[Array, "waves 2 2 *n"]) -> tuple[Array, Array, Array]:
+    """Combine one scale's separable sums into each orientation's response, without exp(ikp).
 
-    `sums` are one scale's, of the image under (cosine, sine) in y times (cosine, sine) in x.
+    `sums` holds the windowed image times (cosine, sine) in y times (cosine, sine) in x. The result
+    is the real parts, the imaginary parts, and the DC correction that all orientations share.
     """
     direction = np.arange(bank.directions)
     mirrored = direction > bank.directions // 2
@@ -41,7 +43,9 @@ def demodulated(bank: GaborBank, sums: Float[Array, "waves 2 2 *n"]) -> tuple[Ar
 def _jets(bank: GaborBank, image: Array, points: Array) -> Complex[Array, "points kernels"]:
     def factors(axis: int) -> tuple[Array, Array]:
         pixels = jnp.arange(image.shape[1 - axis], dtype=image.dtype)
-        return waves(bank, len(pixels), axis), bank.envelope(points[:, axis, None] - pixels[None])
+        return sinusoids(bank, len(pixels), axis), bank.envelope(
+            points[:, axis, None] - pixels[None]
+        )
 
     def one_scale(both: tuple) -> Array:
         (waves_x, envelopes_x), (waves_y, envelopes_y) = both
@@ -53,9 +57,9 @@ def _jets(bank: GaborBank, image: Array, points: Array) -> Complex[Array, "point
     # For many points, one scale at a time keeps the intermediate arrays in the cache.
     both = factors(0), factors(1)
     sums = jax.vmap(one_scale)(both) if len(points) == 1 else jax.lax.map(one_scale, both)
-    real, imaginary, mean = jax.vmap(demodulated, (None, 0))(bank, sums)
-    turn = jnp.matmul(bank.wave_vectors, points.T, precision=EXACT).reshape(real.shape)
-    cos, sin = jnp.cos(turn), jnp.sin(turn)
+    real, imaginary, mean = jax.vmap(demodulate, (None, 0))(bank, sums)
+    carrier_phase = jnp.matmul(bank.wave_vectors, points.T, precision=EXACT).reshape(real.shape)
+    cos, sin = jnp.cos(carrier_phase), jnp.sin(carrier_phase)
     responses = jax.lax.complex(cos * real - sin * imaginary - mean, sin * real + cos * imaginary)
     return responses.reshape(bank.size, -1).T
 
@@ -63,13 +67,30 @@ def _jets(bank: GaborBank, image: Array, points: Array) -> Complex[Array, "point
 def jets(
     bank: GaborBank, image: Float[Array, "height width"], points: Float[Array, "points 2"]
 ) -> Complex[Array, "points kernels"]:
-    """The responses at (x, y) points, exact between pixels too.
+    """Extract a Gabor jet, the responses of all kernels, at each of some points.
 
-    In a large image each point sees six times the widest of `bank.widths` to every side.
+    The kernels are centred on the points themselves, so sub-pixel positions need no interpolation.
+    In a large image they are truncated no nearer than six times the largest of `bank.widths`.
+
+    Args:
+        bank: the filters.
+        image: gray floats, taken as zero beyond the edges.
+        points: (x, y) in pixels.
+
+    Returns:
+        One complex jet for each point, ordered by scale and then by orientation.
+
+    Raises:
+        ValueError: if the image is not gray floats, or the points have another shape.
+
+    Example:
+        >>> stripes = jnp.tile(jnp.array([1.0, 0, -1, 0]), (64, 16))  # Kernel 0's wavelength.
+        >>> jets = jax.jit(fp.gabor.jets)(fp.gabor.gabor_bank(), stripes, jnp.array([[31.5, 32]]))
+        >>> jets.shape, int(fp.gabor.magnitude(jets).argmax())
+        ((1, 40), 0)
     """
     check_gray(image)
-    if points.ndim != 2 or points.shape[1] != 2:
-        raise ValueError(f"expected points of shape (n, 2), got {points.shape}")
+    check_shape("points", points, (None, 2))
     bank, points = jax.tree.map(lambda x: x.astype(image.dtype), (bank, points))
     window = np.minimum(image.shape, max(2 * math.ceil(6 * max(bank.widths)), 128))
     if image.size < 2 * window.prod():
@@ -84,10 +105,24 @@ def jets(
 
 
 def magnitude(jet: Complex[Array, "*shape"]) -> Float[Array, "*shape"]:
-    """`abs`, with a finite gradient at zero."""
+    """Take the magnitudes of Gabor responses: `abs`, with a finite gradient at zero.
+
+    Args:
+        jet: complex responses of any shape.
+
+    Returns:
+        The magnitude of each.
+    """
     return safe_sqrt(jet.real**2 + jet.imag**2)
 
 
 def phase(jet: Complex[Array, "*shape"]) -> Float[Array, "*shape"]:
-    """`angle`, with a finite gradient at zero."""
+    """Take the phases of Gabor responses: `angle`, with a finite gradient at zero.
+
+    Args:
+        jet: complex responses of any shape.
+
+    Returns:
+        The phase of each, in radians from -π to π. It is zero for a zero response.
+    """
     return safe_angle(jet.imag, jet.real)

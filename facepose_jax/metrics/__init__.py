@@ -1,8 +1,9 @@
-"""Error rates of identification and verification, with intervals. Ties count against the system.
+"""Identification and verification metrics: CMC, rank-1 error, ROC and DET, FRR at a FAR, and EER.
 
-Each takes `scores` (probes, people), -inf or NaN where there is none, and `truth`: the column of
-each probe's own person. Any other integer is a stranger; give each stranger their own, so that
-they are resampled apart. The functions count, and so work on the host, in NumPy.
+They take `scores` (probes, people), higher for a better match and -inf or NaN where there is none,
+and `truth`: the column of each probe's own person. Any other integer marks a stranger, who is not
+enrolled. Give each stranger their own, since the bootstrap's confidence intervals resample people.
+Ties count against the system. The functions run on the host, in NumPy, and cannot be traced.
 """
 
 from facepose_jax.metrics.identification import cmc, error_by_bin, rank_error, ranks

@@ -1,26 +1,50 @@
-"""How high the right person ranks."""
+"""Closed-set identification: ranks, the CMC curve and the rank-k error."""
 
 from itertools import pairwise
 
 import numpy as np
 from jaxtyping import ArrayLike, Float
 
-from facepose_jax.metrics.rates import Rate, Scores, Truth, checked, error_rate
+from facepose_jax.metrics.rates import Rate, Scores, Truth, check_scores, error_rate
 
 
 def ranks(scores: Scores, truth: Truth) -> Float[np.ndarray, " probes"]:
-    """The rank of each probe's own person, from 1 and behind everybody they tie with.
+    """Find the rank of the true person for each probe. A tie counts as the worse rank.
 
-    It is infinite for a probe without a score for that person, and NaN for a stranger.
+    Args:
+        scores: similarities; -inf or NaN where there is none.
+        truth: the column of each probe's own person. Any other integer marks a stranger.
+
+    Returns:
+        Ranks from 1. They are infinite where the true person has no score, and NaN for a stranger.
+
+    Example:
+        >>> fp.metrics.ranks([[0.9, 0.1], [0.5, 0.5], [0.2, 0.3]], [0, 1, -1]).tolist()
+        [1.0, 2.0, nan]
     """
-    scores, _, genuine = checked(scores, truth)
+    scores, _, genuine = check_scores(scores, truth)
     own = np.max(scores, axis=1, where=genuine, initial=-np.inf)
     place = np.where(own > -np.inf, np.sum(scores >= own[:, None], axis=1), np.inf)
     return np.where(genuine.any(axis=1), place, np.nan)
 
 
 def cmc(scores: Scores, truth: Truth) -> Float[np.ndarray, " people"]:
-    """The cumulative match curve: the share of enrolled people's probes within rank 1, 2, ..."""
+    """Compute the cumulative match characteristic (CMC): the identification rate at each rank.
+
+    Args:
+        scores: similarities; -inf or NaN where there is none.
+        truth: the column of each probe's own person. Strangers, with other integers, are left out.
+
+    Returns:
+        At index k - 1, the share of probes whose true person is among the best k.
+
+    Raises:
+        ValueError: if no probe shows an enrolled person.
+
+    Example:
+        >>> fp.metrics.cmc([[0.9, 0.1, 0.3], [0.6, 0.5, 0.2]], [0, 1]).tolist()
+        [0.5, 1.0, 1.0]
+    """
     place = ranks(scores, truth)
     place = np.sort(place[~np.isnan(place)])
     if not len(place):
@@ -29,7 +53,21 @@ def cmc(scores: Scores, truth: Truth) -> Float[np.ndarray, " people"]:
 
 
 def rank_error(scores: Scores, truth: Truth, *, rank: int = 1) -> Rate:
-    """The enrolled people's probes whose own person is not among the best `rank`."""
+    """Compute the rank-k identification error: how often the true person is not in the best k.
+
+    Args:
+        scores: similarities; -inf or NaN where there is none.
+        truth: the column of each probe's own person. Strangers, with other integers, are left out.
+        rank: k.
+
+    Returns:
+        The errors among the probes of enrolled people, with a 95% confidence interval.
+
+    Example:
+        >>> rate = fp.metrics.rank_error([[0.9, 0.1], [0.6, 0.5]], [0, 1])
+        >>> rate.errors, rate.trials, rate.value
+        (1, 2, 0.5)
+    """
     place = ranks(scores, truth)
     enrolled = ~np.isnan(place)
     return error_rate(place[enrolled] > rank, np.asarray(truth)[enrolled])
@@ -38,7 +76,17 @@ def rank_error(scores: Scores, truth: Truth, *, rank: int = 1) -> Rate:
 def error_by_bin(
     scores: Scores, truth: Truth, values: Float[ArrayLike, " probes"], edges: ArrayLike
 ) -> list[Rate]:
-    """The rank-1 error in each bin of a value such as yaw. Bins are those of `np.histogram`."""
+    """Break the rank-1 error down by a covariate such as yaw.
+
+    Args:
+        scores: similarities; -inf or NaN where there is none.
+        truth: the column of each probe's own person. Strangers, with other integers, are left out.
+        values: each probe's covariate. Probes with NaN, or outside the edges, are left out.
+        edges: (bins + 1,), ascending. As in `np.histogram`, only the last bin holds its upper edge.
+
+    Returns:
+        One rate for each bin.
+    """
     scores, truth, values = map(np.asarray, (scores, truth, values))
     edges = np.array(edges, float)
     edges[-1] = np.nextafter(edges[-1], np.inf)
