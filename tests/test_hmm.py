@@ -1,6 +1,7 @@
 from dataclasses import replace
 from itertools import combinations
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -188,7 +189,7 @@ def test_gradients_match_finite_differences_and_stay_finite_on_blank_padded_fram
         )
 
     gradients = jax.jit(jax.grad(through_training, (0, 1)))(model, jnp.zeros((2, 8, 3)))
-    assert all(np.isfinite(g).all() for g in jax.tree.leaves(gradients))
+    chex.assert_tree_all_finite(gradients)
 
 
 def test_frames_that_do_not_suit_the_model_are_refused(rng):
@@ -208,7 +209,7 @@ def test_observations_match_slices_and_scipys_dct(rng):
     )
     blocks = hmm.block_dct(jnp.array(image), size=8, step=3, order=2)
     expected = fft.dctn(image[6:14, 9:17], norm="ortho")[[0, 0, 0, 1, 1, 2], [0, 1, 2, 0, 1, 0]]
-    assert blocks.shape == (4, 5, 6)
+    chex.assert_shape(blocks, (4, 5, 6))
     np.testing.assert_allclose(blocks[3, 2], expected, atol=1e-5)
 
 
@@ -230,7 +231,7 @@ def test_a_component_that_is_never_visited_keeps_its_place(rng):
     model = random_model(rng, (3,))
     far = replace(model.emissions, means=model.emissions.means.at[1, 0].set(300))
     trained = hmm.baum_welch(Hmm(model.moves, far), jnp.array(rng.normal(size=(4, 9, 3))))
-    assert all(np.isfinite(x).all() for x in jax.tree.leaves(trained))
+    chex.assert_tree_all_finite(trained)
     np.testing.assert_allclose(trained.emissions.means[1, 0], 300, 1e-4)
 
 

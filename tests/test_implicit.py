@@ -149,7 +149,7 @@ def test_more_clusters_than_poses_still_give_a_model():
 
 
 def test_the_wrong_number_of_angles_is_refused():
-    with pytest.raises(ValueError, match="takes 2 angles"):
+    with pytest.raises(ValueError, match=r"2 angles and 0 amounts.*got \(3,\)"):
         fit(LinearBasis(2), jnp.zeros((4, 3)), jnp.zeros((4, 1, 1)))
 
 

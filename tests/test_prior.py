@@ -94,7 +94,7 @@ def test_a_learned_prior_recognises_the_other_side_from_one_view(rng):
 
 
 def test_features_that_the_prior_was_not_made_for_are_refused(rng):
-    with pytest.raises(ValueError, match=r"prior is for \(nodes, features\) = \(2, 8\)"):
+    with pytest.raises(ValueError, match=r"prior's \(nodes, features\) of shape \(2, 8\)"):
         adapt(
             random_prior(rng, None), Face(jnp.ones((1, 1, 8)), jnp.ones((1, 1)), jnp.ones((1, 1)))
         )

@@ -1,4 +1,4 @@
-"""Left-right hidden Markov models, 1D and pseudo-2D, with Gaussian mixtures."""
+"""Left-right hidden Markov models (HMMs), 1D and pseudo-2D, with Gaussian mixtures (GMMs)."""
 
 from facepose_jax.hmm.emissions import DiagonalGaussians, FullGaussians
 from facepose_jax.hmm.inference import Alignment, log_likelihood, posteriors, viterbi

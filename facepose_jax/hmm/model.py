@@ -9,22 +9,31 @@ from facepose_jax.hmm.emissions import Gaussians
 
 
 class Hmm(eqx.Module):
-    """A row of states, entered at the first and left from the last. Leading axes are people.
+    """A left-right HMM, whose paths run from the first state to the last. Leading axes are people.
 
-    After each frame a state is kept or left for the next. In a pseudo-2D model a frame is a
-    column of blocks, and each state is itself such a model, down that column.
+    After each frame a path stays in its state or moves to the next. In a pseudo-2D (embedded) HMM a
+    frame is a column of blocks, and each outer state (superstate) is itself an HMM down that
+    column.
 
     Attributes:
-        moves: the log-odds of leaving each state: `(outer,)`, or `(outer, inner)` with shapes
-            (states,) and (states, inner states).
-        emissions: a mixture for each state, or for each inner one.
+        moves: the transitions, as the log-odds of leaving each state: `(outer,)`, or `(outer,
+            inner)` with shapes (states,) and (states, inner states).
+        emissions: a Gaussian mixture for each state, or for each inner state.
     """
 
     moves: tuple[Float[Array, "*people states"], ...]
     emissions: Gaussians
 
     def check(self, frames: tuple[int, ...], lengths: ArrayLike | None = None) -> None:
-        """Refuse sequences of this shape, or of these lengths where known, if they do not fit."""
+        """Check that sequences can be scored by this model.
+
+        Args:
+            frames: the shape of one sequence.
+            lengths: the sequences' real lengths. Zeros and traced lengths are not checked.
+
+        Raises:
+            ValueError: if the shape is wrong, or a sequence has fewer frames than there are states.
+        """
         states = self.moves[-1].shape[-len(self.moves) :]
         if len(frames) != len(states) + 1 or frames[-1] != self.emissions.means.shape[-1]:
             axes = ("frames", "columns, rows")[len(states) - 1]

@@ -1,6 +1,7 @@
-"""The one recursion behind forward, Viterbi and Baum-Welch, in 1D and pseudo-2D.
+"""The trellis recursion shared by forward, Viterbi and Baum-Welch, 1D and pseudo-2D.
 
-Here states come first and people last, so that a step is one matmul and whole rows of arithmetic.
+Arrays here have states first and people last, so that each step is one matmul and vector
+arithmetic.
 """
 
 from collections.abc import Callable
@@ -14,36 +15,36 @@ from facepose_jax.core.maths import EXACT
 from facepose_jax.hmm.model import Hmm
 
 # Stands for log 0, which would give NaN gradients.
-IMPOSSIBLE = -1e30
+LOG_ZERO = -1e30
 Length = Int[Array, ""] | int | None
 
 
-class Weights(NamedTuple):
-    """A model as the numbers that a path's log probability is linear in.
+class LogParameters(NamedTuple):
+    """An HMM's parameters in the form in which a path's log probability is linear.
 
     Attributes:
         steps: per level, the log probabilities of staying and of leaving, inner states first.
-        coefficients: of each component, to be multiplied by a frame's terms.
+        coefficients: each mixture component's natural parameters.
     """
 
     steps: tuple[Float[Array, "2 states ..."], ...]
     coefficients: Float[Array, "terms mixtures ..."]
 
 
-def weights_of(model: Hmm) -> Weights:
-    """The model's weights. Reversing every array's axes puts people last."""
+def log_parameters(model: Hmm) -> LogParameters:
+    """Convert a model. Reversing every array's axes puts people last."""
     steps = tuple(jax.nn.log_sigmoid(jnp.stack([-odds.T, odds.T])) for odds in model.moves)
-    return Weights(steps, model.emissions.coefficients().T)
+    return LogParameters(steps, model.emissions.coefficients().T)
 
 
-def either(a: Array, b: Array) -> Array:
-    """`logaddexp`. This form's two gradients sum to one however large the values are."""
+def log_add(a: Array, b: Array) -> Array:
+    """`logaddexp`, written so that its two partial derivatives sum to one at any magnitude."""
     high, low = jnp.where(a >= b, a, b), jnp.where(a >= b, b, a)
     return high + jnp.log(1 + jnp.exp(low - high))
 
 
-def better(a: Array, b: Array) -> Array:
-    """`maximum`, whose gradient picks one side of a tie."""
+def max_first(a: Array, b: Array) -> Array:
+    """`maximum`, with the whole gradient going to `a` in a tie, so that Viterbi gives one path."""
     return jnp.where(a >= b, a, b)
 
 
@@ -62,28 +63,31 @@ def without_padding(frames: Array, length: Length) -> Array:
     return jax.vmap(jnp.where, (0, 0, None))(jnp.arange(len(frames)) < length, frames, 0)
 
 
-def over_paths(
+def path_score(
     steps: tuple[Array, ...],
     frames: Array,
     length: Length,
     *,
     emit: Callable[[Array], Array] = lambda frame: frame,
-    combine: Callable[[Array, Array], Array] = either,
+    combine: Callable[[Array, Array], Array] = log_add,
 ) -> Float[Array, "..."]:
-    """All paths' log probabilities, merged by `combine`. `emit` gives a frame's log densities."""
+    """Combine all paths' log probabilities: `log_add` is forward, and `max_first` is Viterbi.
+
+    `emit` maps a frame to each state's log density.
+    """
     (stay, leave), *inner = steps
     if inner:
         columns = jax.vmap(
-            lambda rows: over_paths(tuple(inner), rows, None, emit=emit, combine=combine)
+            lambda rows: path_score(tuple(inner), rows, None, emit=emit, combine=combine)
         )
-        return over_paths(steps[:1], columns(frames), length, combine=combine)
+        return path_score(steps[:1], columns(frames), length, combine=combine)
 
     def step(before: Array, now: tuple[Array, Array]) -> tuple[Array, None]:
         index, frame = now
-        arriving = jnp.concatenate([jnp.full_like(before[:1], IMPOSSIBLE), (before + leave)[:-1]])
+        arriving = jnp.concatenate([jnp.full_like(before[:1], LOG_ZERO), (before + leave)[:-1]])
         after = combine(before + stay, arriving) + emit(frame)
         return after if length is None else jnp.where(index < length, after, before), None
 
-    first = emit(frames[0]).at[1:].set(IMPOSSIBLE)
+    first = emit(frames[0]).at[1:].set(LOG_ZERO)
     last, _ = jax.lax.scan(step, first, (jnp.arange(1, len(frames)), frames[1:]))
     return last[-1] + leave[-1]

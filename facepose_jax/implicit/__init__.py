@@ -1,4 +1,8 @@
-"""Implicit models: any per-node values as a linear or piecewise linear function of pose."""
+"""Implicit models: any per-node values as a linear or piecewise linear function of pose.
+
+Equation and section numbers are those of Hüsken et al., "Evaluation of implicit 3D modeling for
+pose invariant face recognition".
+"""
 
 from facepose_jax.implicit.analysis import AnalysisMapping, fit_analysis
 from facepose_jax.implicit.basis import Basis, LinearBasis, PiecewiseBasis, yaw_pieces

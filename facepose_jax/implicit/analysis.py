@@ -1,4 +1,4 @@
-"""The analysis mapping: pose from the positions of landmarks."""
+"""The analysis mapping: head pose estimation by regression on the landmarks' positions."""
 
 import equinox as eqx
 import jax
@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from facepose_jax.core.maths import EXACT, as_float, safe_angle, unit, wrap
+from facepose_jax.core.shapes import check_shape
 from facepose_jax.implicit.basis import Basis, LinearBasis
 from facepose_jax.implicit.model import regress
 
@@ -13,17 +14,19 @@ _ITERATIONS, _RIDGE = 12, 1e-4
 
 
 def _shape_terms(landmarks: Float[Array, "nodes 2"]) -> Float[Array, " terms"]:
-    """A constant, then the landmarks without their position and scale."""
+    """The regressors: a constant, then the landmarks centred and scaled to unit length."""
     landmarks = as_float(landmarks)
     shape = unit((landmarks - landmarks.mean(axis=0, keepdims=True)).ravel())
     return jnp.concatenate([jnp.ones(1, shape.dtype), shape])
 
 
 class AnalysisMapping(eqx.Module):
-    """Eq. 1 and 5: each piece maps the landmarks linearly to the cosine and sine of each angle.
+    """A pose estimator from 2D landmarks (Eq. 1 and 5). Make one with `fit_analysis`.
+
+    Each piece maps the landmarks linearly to the cosine and sine of each angle.
 
     Attributes:
-        basis: whose pieces weight the maps. A linear basis has one.
+        basis: gives the pieces' weights at a pose. A linear basis has one piece.
         coefficients: for the cosines, then for the sines.
     """
 
@@ -31,27 +34,33 @@ class AnalysisMapping(eqx.Module):
     coefficients: Float[Array, "2 pieces terms angles"]
 
     def __call__(self, landmarks: Float[Array, "nodes 2"]) -> Float[Array, " angles"]:
-        """The pose in radians, wherever the landmarks lie and whatever their scale.
+        """Estimate the pose of one face.
 
-        Eq. 5 has the pose on both sides. It is iterated from the best-agreeing piece's answer.
+        Eq. 5 has the pose on both sides, so it is solved by fixed-point iteration, starting from
+        the estimate of the most self-consistent piece.
+
+        Args:
+            landmarks: (x, y) points. Their position and scale don't matter.
+
+        Returns:
+            The pose angles in radians.
         """
-        if landmarks.shape != (nodes := self.coefficients.shape[2] // 2, 2):
-            raise ValueError(f"expected landmarks of shape {nodes, 2}, got {landmarks.shape}")
+        check_shape("landmarks", landmarks, (self.coefficients.shape[2] // 2, 2))
         terms = _shape_terms(landmarks)
         cos, sin = jnp.einsum("t,kpta->kpa", terms, self.coefficients, precision=EXACT)
-        answers, basis = safe_angle(sin, cos), self.basis
+        estimates, basis = safe_angle(sin, cos), self.basis
         if isinstance(basis, LinearBasis):
-            return answers[0]
+            return estimates[0]
 
         def step(_: Array, pose: Array) -> Array:
             return pose + jnp.matmul(
-                basis.weights(pose), wrap(answers - pose[None]), precision=EXACT
+                basis.weights(pose), wrap(estimates - pose[None]), precision=EXACT
             )
 
-        # Far from its own centre a piece is guessing, and its cosine and sine leave the circle.
-        doubt = jnp.sum((cos**2 + sin**2 - 1) ** 2, axis=1)
-        doubt += 1 - jnp.diagonal(jax.vmap(basis.weights)(answers))
-        return jax.lax.fori_loop(0, _ITERATIONS, step, answers[jnp.argmin(doubt)])
+        # Far from its centre a piece extrapolates, and its (cos, sin) leaves the unit circle.
+        misfit = jnp.sum((cos**2 + sin**2 - 1) ** 2, axis=1)
+        misfit += 1 - jnp.diagonal(jax.vmap(basis.weights)(estimates))
+        return jax.lax.fori_loop(0, _ITERATIONS, step, estimates[jnp.argmin(misfit)])
 
 
 def fit_analysis(
@@ -61,18 +70,30 @@ def fit_analysis(
     *,
     weights: Float[Array, " views"] | None = None,
 ) -> AnalysisMapping:
-    """Fit the mapping to one person's views or, for unseen people, to many people's together.
+    """Fit a pose estimator to landmarks, by ridge regression.
+
+    Give one person's views or, to estimate the pose of unseen people, many people's together.
 
     Args:
         basis: a `LinearBasis` or a `PiecewiseBasis`, of angles alone.
         angles: each view's pose, in radians.
         landmarks: each view's (x, y) points, all known, in any units.
         weights: how much each view counts. Zero marks padding.
+
+    Returns:
+        A mapping to call on one face's landmarks.
+
+    Example:
+        >>> yaw = jnp.linspace(-1, 1, 9)[:, None]
+        >>> x = jnp.hstack([-jnp.cos(yaw), jnp.cos(yaw), jnp.sin(yaw)])  # Two eyes and a nose.
+        >>> landmarks = jnp.stack([x, jnp.tile(jnp.array([0.0, 0, 1]), (9, 1))], axis=-1)
+        >>> analyse = jax.jit(fp.implicit.fit_analysis)(fp.implicit.LinearBasis(1), yaw, landmarks)
+        >>> print(f"{yaw[6, 0]:.1f} is estimated as {analyse(40 * landmarks[6] + 100)[0]:.1f}")
+        0.5 is estimated as 0.5
     """
-    if landmarks.ndim != 3 or landmarks.shape[2] != 2 or basis.amounts:
-        raise ValueError(
-            f"expected landmarks (views, nodes, 2) and a basis of angles, got {landmarks.shape}"
-        )
+    check_shape("landmarks (views, nodes, 2)", landmarks, (None, None, 2))
+    if basis.amounts:
+        raise ValueError(f"expected a basis of angles alone, got one with {basis.amounts} amounts")
     angles = as_float(angles)
     circle = jnp.stack([jnp.cos(angles), jnp.sin(angles)], axis=1)
     terms = jax.vmap(_shape_terms)(landmarks)

@@ -1,4 +1,4 @@
-"""Okada's step before the fit (section 2.2): keep only the views' principal components."""
+"""Okada's PCA step before the fit (section 2.2): keep only the views' principal components."""
 
 import jax
 import jax.numpy as jnp
@@ -6,25 +6,31 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face, without_padding
 from facepose_jax.core.maths import EXACT, safe_divide
+from facepose_jax.core.shapes import check_shape
 
 
 def keep_components(views: Face, count: int) -> Face:
-    """One person's views, each node's features projected on its first `count` components.
+    """Reconstruct one person's views from their leading principal components (PCA), node by node.
 
-    Fitting these equals fitting in that subspace and mapping back. For gradients the subspace is
-    held fixed, since its own are infinite where two components are equally strong.
+    Fitting the result equals fitting in that subspace and mapping back. Gradients treat the
+    subspace as constant, since its own gradient is infinite where two eigenvalues are equal.
+
+    Args:
+        views: one person's faces, with features (views, nodes, features). The PCA uses the weights.
+        count: the number of components to keep at each node.
+
+    Returns:
+        Faces of the same shape: each node's mean plus its projection on those components.
     """
-    if views.features.ndim != 3 or count < 1:
-        raise ValueError(
-            f"expected features (views, nodes, features) and count >= 1, "
-            f"got {views.features.shape} and {count}"
-        )
+    check_shape("features (views, nodes, features)", views.features, (None,) * 3)
+    if count < 1:
+        raise ValueError(f"count must be at least 1, got {count}")
 
     def project(values: Float[Array, "views features"], weights: Array) -> Array:
         share = safe_divide(weights, weights.sum())[:, None]
         mean = jnp.sum(share * values, axis=0, keepdims=True)
-        spread = jnp.matmul((share * (values - mean)).T, values - mean, precision=EXACT)
-        axes = jnp.linalg.eigh(jax.lax.stop_gradient(spread))[1][:, -count:]
+        covariance = jnp.matmul((share * (values - mean)).T, values - mean, precision=EXACT)
+        axes = jnp.linalg.eigh(jax.lax.stop_gradient(covariance))[1][:, -count:]
         return mean + jnp.einsum("vf,fc,gc->vg", values - mean, axes, axes, precision=EXACT)
 
     views = without_padding(views)

@@ -9,11 +9,13 @@ from facepose_jax.core.maths import EXACT
 
 
 class Mirror(eqx.Module):
-    """Node n of the mirrored face has the features `features[partners[n]] @ reflections[n]`.
+    """A horizontal flip in feature space, which needs no image.
+
+    Node n of the mirrored face has the features `features[partners[n]] @ reflections[n]`.
 
     Attributes:
-        partners: the node that each one trades places with; itself on the midline.
-        reflections: identity matrices, if mirroring leaves the features as they are.
+        partners: each node's counterpart on the other side; itself on the midline.
+        reflections: how each node's features change. Identity matrices if they don't.
         signs: -1 for each angle that mirroring negates, else 1.
     """
 
@@ -22,7 +24,14 @@ class Mirror(eqx.Module):
     signs: Float[Array, " angles"]
 
     def __call__(self, face: Face) -> Face:
-        """The mirror image of one face, or of a batch."""
+        """Mirror a face.
+
+        Args:
+            face: one face, or a batch.
+
+        Returns:
+            The features, angles and weights of its mirror image.
+        """
         features = jnp.take(face.features, self.partners, axis=-2)
         return Face(
             jnp.einsum("...nf,nfg->...ng", features, self.reflections, precision=EXACT),

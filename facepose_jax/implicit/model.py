@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face, without_padding
 from facepose_jax.core.maths import EXACT, as_float, safe_divide, safe_sqrt
+from facepose_jax.core.shapes import check_shape
 from facepose_jax.core.solvers import ridge_solver
 from facepose_jax.implicit.basis import Basis, LinearBasis
 
@@ -14,13 +15,25 @@ Coefficients = Float[Array, "nodes terms features"]
 
 
 class ImplicitModel(eqx.Module):
-    """The synthesis mapping (Eq. 2): node n has the values `basis(θ) @ coefficients[n]`."""
+    """The synthesis mapping (Eq. 2): a face's features as a function of pose. See `fit`.
+
+    Attributes:
+        basis: φ, the functions of pose in which the model is linear.
+        coefficients: node n has the values `basis(θ) @ coefficients[n]`.
+    """
 
     basis: Basis
     coefficients: Coefficients
 
     def __call__(self, angles: Float[Array, " angles"]) -> Float[Array, "nodes features"]:
-        """The predicted values at one pose."""
+        """Synthesize the features at one pose.
+
+        Args:
+            angles: the pose in radians, then any amounts that the basis takes.
+
+        Returns:
+            The predicted values at each node.
+        """
         # With φ repeated for each node, XLA need not transpose the coefficients.
         phi = jnp.broadcast_to(self.basis(angles), self.coefficients.shape[:2])
         return jnp.einsum("nt,ntf->nf", phi, self.coefficients, precision=EXACT)
@@ -56,16 +69,14 @@ def regress(
     weights: Float[Array, " views"] | Float[Array, "views nodes"] | None,
     ridge: Array | float,
 ) -> Float[Array, "nodes pieces terms features"]:
-    """For each of the basis's pieces, `values` as a linear function of `phi`, whose first is 1."""
-    if values.ndim != 3 or angles.shape != (len(values), basis.inputs) or len(phi) != len(values):
-        raise ValueError(
-            f"expected angles (views, {basis.inputs}) and values (views, nodes, features), "
-            f"got {angles.shape} and {values.shape}"
-        )
+    """Ridge regression of `values` on `phi` within each piece. `phi`'s first column must be 1."""
+    check_shape("values (views, nodes, features)", values, (None,) * 3)
+    check_shape("angles (views, angles)", angles, (len(values), basis.inputs))
+    check_shape("regressors (views, terms)", phi, (len(values), None))
     padded = weights is not None
     weights = jnp.ones(len(values), values.dtype) if weights is None else weights
-    if weights.shape not in (values.shape[:1], values.shape[:2]):
-        raise ValueError(f"weights of shape {weights.shape} don't suit values of {values.shape}")
+    expected = values.shape[:2] if weights.ndim > 1 else values.shape[:1]
+    check_shape("weights (views,) or (views, nodes)", weights, expected)
     if isinstance(ridge, int | float) and ridge <= 0:
         raise ValueError(f"the ridge must be positive, got {ridge}")
     weights = jnp.reshape(weights, (len(values), -1)).astype(values.dtype)
@@ -92,7 +103,7 @@ def fit(
     weights: Float[Array, " views"] | Float[Array, "views nodes"] | None = None,
     ridge: Array | float = 0.1,
 ) -> ImplicitModel:
-    """Fit one person's linear (Eq. 3) or piecewise linear (Eq. 6) model.
+    """Fit one person's linear (Eq. 3) or piecewise linear (Eq. 6) model, by ridge regression.
 
     The ridge pulls the slopes towards zero, and each piece towards the linear model of all the
     views. So one view, or many at one pose, gives a model that predicts their mean everywhere,
@@ -104,7 +115,20 @@ def fit(
         values: each view's features, or its landmark positions.
         weights: how much each view, or each node of it, counts. Zero marks padding, so people
             with different numbers of views can be fitted under one `vmap`.
-        ridge: positive, in units of the weights.
+        ridge: the L2 penalty. It is positive, and in units of the weights.
+
+    Returns:
+        A model to call with a pose.
+
+    Raises:
+        ValueError: if the shapes disagree, or the ridge is not positive.
+
+    Example:
+        >>> yaws = jnp.array([[-1.0], [0.0], [1.0]])
+        >>> values = jnp.sin(yaws)[:, None]  # One node with one feature.
+        >>> model = jax.jit(fp.implicit.fit)(fp.implicit.LinearBasis(1), yaws, values, ridge=1e-6)
+        >>> round(float(model(jnp.array([jnp.pi / 6]))[0, 0]), 3)
+        0.5
     """
     angles = as_float(angles)
     phi = jax.vmap(basis.linear)(angles)

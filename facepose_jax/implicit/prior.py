@@ -1,4 +1,4 @@
-"""A population prior, with which one view is enough for a person's model."""
+"""A population prior and MAP adaptation, with which one view is enough for a person's model."""
 
 import equinox as eqx
 import jax
@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face, without_padding
 from facepose_jax.core.maths import EXACT
+from facepose_jax.core.shapes import check_shape
 from facepose_jax.core.solvers import solve_positive
 from facepose_jax.implicit.basis import Basis
 from facepose_jax.implicit.mirror import Mirror
@@ -14,15 +15,17 @@ from facepose_jax.implicit.model import ImplicitModel
 
 
 class Prior(eqx.Module):
-    """How people differ from their mean, and how a difference at one pose carries to others.
+    """A Gaussian prior over people's implicit models, as in factor analysis. See `learn_prior`.
 
+    It says how people differ from the mean, and how a difference at one pose carries to others.
     Each feature of node n is `mean(θ) + φ(θ) @ factors[n, 0] @ z` plus noise, where z is the
-    person's own and has the noise's spread. The mirrored view has `factors[n, 1]` and the same z.
+    person's latent vector and has the noise's variance. The mirrored view has `factors[n, 1]` and
+    the same z.
 
     Attributes:
-        mean: the population's features at each pose.
-        factors: for the views as they are and, with a `mirror`, for their mirror images.
-        mirror: lets one side of the face speak for the other, as far as the factors say it does.
+        mean: the population's mean features at each pose.
+        factors: the loadings for the views and, with a `mirror`, for their mirror images.
+        mirror: lets one side of the face predict the other, or None for features without symmetry.
     """
 
     mean: ImplicitModel
@@ -35,19 +38,22 @@ class Prior(eqx.Module):
         return self.mean.basis
 
     def centre(self, face: Face) -> Face:
-        """One face, less the population's features at its pose."""
-        if face.features.shape != self.mean.coefficients.shape[::2]:
-            raise ValueError(
-                f"the prior is for (nodes, features) = {self.mean.coefficients.shape[::2]}, "
-                f"got {face.features.shape}"
-            )
+        """Subtract the population's mean at a face's pose.
+
+        Args:
+            face: one face, with the prior's nodes and features.
+
+        Returns:
+            The residual features, with the same angles and weights.
+        """
+        expected = self.mean.coefficients.shape[::2]
+        check_shape("the prior's (nodes, features)", face.features, expected)
         return Face(face.features - self.mean(face.angles), face.angles, face.weights)
 
 
 def deviation(prior: Prior, views: Face) -> ImplicitModel:
     """The posterior mean of how one person differs from the population, given their views."""
-    if views.features.ndim != 3:
-        raise ValueError(f"expected features (views, nodes, features), got {views.features.shape}")
+    check_shape("features (views, nodes, features)", views.features, (None,) * 3)
     own = jax.vmap(prior.centre)(without_padding(views))
     sides = [own] if prior.mirror is None else [own, prior.mirror(own)]
     seen = jax.tree.map(lambda *x: jnp.stack(x), *sides)
@@ -63,9 +69,28 @@ def deviation(prior: Prior, views: Face) -> ImplicitModel:
 
 
 def adapt(prior: Prior, views: Face) -> ImplicitModel:
-    """One person's model from any number of views, stacked. Padding views have zero weights.
+    """Adapt the population's model to one person, by maximum a posteriori (MAP) adaptation.
 
-    With none it is the population's. Each view moves it towards the person, near that pose most.
+    Each view moves the model towards the person, most of all near that view's pose.
+
+    Args:
+        prior: from `learn_prior`.
+        views: the person's faces, with features (views, nodes, features). Zero weights mark
+            padding.
+
+    Returns:
+        The posterior mean of the person's model. If no view has weight, it is the population's.
+
+    Raises:
+        ValueError: if the views don't have the prior's nodes and features.
+
+    Example:
+        >>> mean = fp.implicit.ImplicitModel(fp.implicit.LinearBasis(1), jnp.zeros((1, 3, 1)))
+        >>> offset = jnp.eye(3, 1)[None, None]  # People differ by an offset of the noise's size.
+        >>> view = fp.Face(jnp.full((1, 1, 1), 4.0), jnp.zeros((1, 1)), jnp.ones((1, 1)))
+        >>> model = jax.jit(fp.implicit.adapt)(fp.implicit.Prior(mean, offset, None), view)
+        >>> model(jnp.array([1.0])).tolist()  # Halfway from the mean to the view, at any pose.
+        [[2.0]]
     """
     return ImplicitModel(
         prior.basis, prior.mean.coefficients + deviation(prior, views).coefficients
