@@ -1,3 +1,4 @@
+import chex
 import jax
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ def test_the_bank_has_a_tile_for_each_kernel_with_its_peak_in_the_middle():
     bank = fp.gabor.gabor_bank(scales=2, directions=4)
     sheet = plots.plot_bank(bank).images[0].get_array()
     side = len(sheet) // 2
-    assert sheet.shape == (2 * side, 4 * side)
+    chex.assert_shape(sheet, (2 * side, 4 * side))
     np.testing.assert_allclose(sheet[side // 2 :: side, side // 2 :: side], 1)
     assert sheet[side // 2, side // 2 + 2] < 0.2 < 0.8 < sheet[side // 2 + 2, side // 2]
 

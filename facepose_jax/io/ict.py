@@ -81,10 +81,21 @@ def _node_points() -> dict[str, tuple[float, float, float]]:
 
 
 def read_ict(folder: str | Path, *, modes: int = 50) -> HeadModel:
-    """The skin and eyeballs with the first `modes` identity shapes, on a coarser mesh.
+    """Read ICT-FaceKit's morphable model: its skin and eyeballs, on a decimated mesh.
 
-    Vertices within about 4 mm that face and move alike are merged, which makes rendering several
-    times faster. The nodes' vertices stay exact.
+    Vertices are clustered on a 4 mm grid (2 mm near the eyes), which makes rendering several times
+    faster. The landmarks' vertices stay exact.
+
+    Args:
+        folder: a checkout of ICT-FaceKit, which holds `FaceXModel/`.
+        modes: how many of the identity shapes to read, from the first.
+
+    Returns:
+        The head model, in centimetres, with 47 landmarks and four expressions.
+
+    Raises:
+        FileNotFoundError: if a mesh is missing.
+        ValueError: if a file is not a mesh of ICT-FaceKit.
     """
     files = Path(folder) / "FaceXModel"
     neutral = _vertices(files / "generic_neutral_mesh.obj")
@@ -102,7 +113,7 @@ def read_ict(folder: str | Path, *, modes: int = 50) -> HeadModel:
 
     own_cell = np.zeros(len(kept))
     own_cell[nodes] = np.arange(1, len(nodes) + 1)
-    # The eyelids keep finer cells, and the open jaw tells the two lips apart.
+    # The eyelids get finer cells. The jaw-opening offset keeps the two lips from merging.
     near_eye = np.linalg.norm(np.abs(mean) - (3.2, 3.5, 9.0), axis=1) < 1.8
     cell = np.round(mean / np.where(near_eye, _CELL / 2, _CELL)[:, None])
     keys = np.column_stack([cell, near_eye, eyeball, expression[1, :, 1] < -1.5, own_cell])

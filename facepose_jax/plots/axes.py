@@ -1,4 +1,4 @@
-"""Where a plot goes. Matplotlib takes half a second to import, so it waits until one is made."""
+"""Axes for plots. Matplotlib takes half a second to import, so it is imported on first use."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from facepose_jax.plots.axes import chart
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_POINTS = 600
+_MAX_POINTS = 600
 
 
 def _percent(share: float, _: float) -> str:
@@ -28,7 +28,21 @@ def _legend(axes: Axes) -> Axes:
 
 
 def plot_cmc(curves: Mapping[str, ArrayLike], *, axes: Axes | None = None) -> Axes:
-    """Results of `metrics.cmc` by label, up to rank 20."""
+    """Plot cumulative match characteristic (CMC) curves, up to rank 20.
+
+    Args:
+        curves: results of `metrics.cmc`, by their labels in the legend.
+        axes: where to draw. By default, a new pyplot figure.
+
+    Returns:
+        The axes drawn on.
+
+    Example:
+        >>> axes = fp.plots.plot_cmc({"mine": fp.metrics.cmc([[0.9, 0.1], [0.6, 0.5]], [0, 1])})
+        >>> axes.lines[0].get_xydata().tolist()
+        [[1.0, 0.5], [2.0, 1.0]]
+        >>> axes.figure.savefig("cmc.png")
+    """
     axes = chart(axes, "Rank", "Right person within that rank")
     for label, curve in curves.items():
         shares = np.asarray(curve)[:20]
@@ -40,12 +54,22 @@ def plot_cmc(curves: Mapping[str, ArrayLike], *, axes: Axes | None = None) -> Ax
 
 
 def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
-    """Results of `metrics.error_curve` by label, on logarithmic axes that reach down to zero."""
+    """Plot detection error tradeoff (DET) curves: FRR against FAR.
+
+    Both axes are logarithmic, and linear near zero so that a rate of zero shows.
+
+    Args:
+        curves: results of `metrics.error_curve`, by their labels in the legend.
+        axes: where to draw. By default, a new pyplot figure.
+
+    Returns:
+        The axes drawn on.
+    """
     axes = chart(axes, "False accepts", "False rejects")
     for label, curve in curves.items():
         # The corners of the staircase, thinned so that a large test keeps a small plot.
         corners = np.flatnonzero(np.diff(curve.frr, prepend=2))
-        steps = np.geomspace(1, len(corners), _MOST_POINTS).round().astype(int)
+        steps = np.geomspace(1, len(corners), _MAX_POINTS).round().astype(int)
         kept = np.unique([*corners[steps - 1], *corners[-steps], len(curve.far) - 1])
         axes.plot(
             curve.far[kept], curve.frr[kept], drawstyle="steps-post", label=label, clip_on=False
@@ -63,7 +87,16 @@ def plot_det(curves: Mapping[str, Curve], *, axes: Axes | None = None) -> Axes:
 
 
 def plot_error_by_yaw(rates: Sequence[Rate], edges: ArrayLike, *, axes: Axes | None = None) -> Axes:
-    """The result of `metrics.error_by_bin` for yaw in degrees, with its intervals and counts."""
+    """Plot the rank-1 error by yaw, as bars with confidence intervals and counts.
+
+    Args:
+        rates: the result of `metrics.error_by_bin`.
+        edges: the bins' edges in degrees, one more than there are rates.
+        axes: where to draw. By default, a new pyplot figure.
+
+    Returns:
+        The axes drawn on.
+    """
     axes, edges = chart(axes, "Yaw, degrees", "Rank-1 error"), np.asarray(edges)
     for rate, low, high in zip(rates, edges[:-1], edges[1:], strict=True):
         if rate.trials:

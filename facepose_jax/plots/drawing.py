@@ -15,17 +15,24 @@ _CAPTION_HEIGHT = 22
 
 
 def _edges(points: np.ndarray) -> np.ndarray:
-    """The pairs of points whose circle holds no third, which join them up without crossing."""
+    """The Gabriel graph's edges: pairs whose diametral circle holds no other point. None cross."""
     squares = np.sum((points[:, None] - points[None]) ** 2, axis=-1)
     blocked = (squares[:, None] + squares[None] < squares[..., None]).any(axis=-1)
     return points[np.argwhere(np.triu(~blocked, 1))]
 
 
 def draw_location(photo: Image.Image, location: Location, *, zoom: int = 1) -> Image.Image:
-    """A copy of the upright photo with the box, the visible nodes' graph and the head's axes.
+    """Draw a face's box, the graph of its visible landmarks, and its pose axes, with Pillow.
 
-    The axes point to the person's left (red), up (green) and along the nose (blue). `zoom` enlarges
-    the copy first.
+    The axes point to the person's left (red), up (green) and along the nose (blue).
+
+    Args:
+        photo: the image that the face was located in, with any EXIF orientation already applied.
+        location: one face, in the photo's pixels.
+        zoom: enlarge the photo by this factor before drawing.
+
+    Returns:
+        An RGB copy of the photo with the drawing.
     """
     picture = photo.convert("RGB").resize((zoom * photo.width, zoom * photo.height))
     pen, size = ImageDraw.Draw(picture), zoom * float(location.placement.size)

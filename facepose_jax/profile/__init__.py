@@ -1,4 +1,7 @@
-"""From a frontal photo to a profile: the systems of Wallhoff and Rigoll, and the shipped one."""
+"""Frontal-to-profile recognition and synthesis: the shipped CCA model, and the paper's systems.
+
+Section numbers are those of Wallhoff and Rigoll, "Synthesis and recognition of face profiles".
+"""
 
 from facepose_jax.profile.crops import mugshot
 from facepose_jax.profile.cues import Cues, cues

@@ -1,4 +1,4 @@
-"""Mugshots: 64x64 crops in which a person's frontal and profile views have the same rows."""
+"""Mugshots: 64x64 crops in which the rows of a person's frontal and profile views correspond."""
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -12,7 +12,7 @@ from facepose_jax.graph import FaceShape, Location
 PIXELS, _SPAN = 64, 1.9
 # The crop's middle is this far above the head's origin and, in profile, behind it, in face widths.
 _ABOVE, _BEHIND = 0.12, 0.2
-_SKIN = 0.55
+_SKIN_BRIGHTNESS = 0.55
 Mugshot = Float[Array, "64 64"]
 
 
@@ -23,9 +23,10 @@ def facing(location: Location) -> Float[Array, ""]:
 
 
 def mugshot_frame(shape: FaceShape, location: Location) -> Frame:
-    """The upright frame, fitted to the heights of the nodes that show and mirrored to look right.
+    """The mugshot's frame: upright, and mirrored so that the nose points right.
 
-    Heights are what the two views share; the face's width is a guess in profile.
+    Its scale is fitted to the visible landmarks' heights, which both views share. The face's width
+    cannot be measured in profile.
     """
     upright, points = upright_frame(location), upright_landmarks(location)
     azimuth, elevation, _ = pose_to_view(location.pose)
@@ -43,20 +44,33 @@ def mugshot_frame(shape: FaceShape, location: Location) -> Frame:
 
 
 def mugshot(shape: FaceShape, image: Float[Array, "height width"], location: Location) -> Mugshot:
-    """The whole head, upright and with the skin at one brightness.
+    """Cut an aligned 64x64 crop of the whole head, with the skin's brightness normalised.
 
     A face that turns to the left is mirrored, so every profile looks to the right, and shows the
     side that is in the left half of a frontal mugshot.
+
+    Args:
+        shape: the graph's shape, whose nodes are the alignment's reference.
+        image: gray floats in [0, 1].
+        location: the face, in the image's pixels.
+
+    Returns:
+        An upright gray image in [0, 1] that spans 1.9 face widths.
+
+    Example:
+        >>> (result,), shape = fp.examine(["who.jpg"]), fp.default_recognizer().graph.shape
+        >>> jax.jit(fp.profile.mugshot)(shape, fp.read_image("who.jpg"), result.location).shape
+        (64, 64)
     """
     frame = mugshot_frame(shape, location)
     pixels = crop(pyramid(image), frame, pixels=PIXELS, span=_SPAN)
     nodes = sample(pixels, to_pixels(frame, location.landmarks))
     skin = safe_divide(jnp.sum(location.visibility * nodes), location.visibility.sum())
-    return jnp.clip(pixels * _SKIN / (skin + 0.02), 0, 1)
+    return jnp.clip(pixels * _SKIN_BRIGHTNESS / (skin + 0.02), 0, 1)
 
 
 def to_pixels(frame: Frame, points: Float[Array, "n 2"]) -> Float[Array, "n 2"]:
-    """Pixels of the image as those of the mugshot cut through `frame`."""
+    """Map points from the image's pixels to those of the mugshot with this `frame`."""
     return frame.to_crop(points) * (PIXELS / _SPAN) + (PIXELS - 1) / 2
 
 

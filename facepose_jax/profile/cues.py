@@ -1,4 +1,4 @@
-"""What the front and the side of a head both show, in small groups that can be learned apart."""
+"""Features that frontal and profile views share, in small groups that each get their own CCA."""
 
 from typing import NamedTuple
 
@@ -29,14 +29,15 @@ _BANDS, _DIRECTIONS = 8, 8
 
 
 class Cues(NamedTuple):
-    """Each is (groups, values), for one side of the head.
+    """The features of one side of a head that `SharedSpace` projects. Each is (groups, values).
 
     Attributes:
-        nodes: each node's jet, less the population's.
-        regions: the same for four neighbouring nodes at once.
-        points: the nodes' places in the mugshot, whose heights are the same in both views.
-        shades: level bands of the mugshot, which hold the hair, brows and beard against the skin.
-        edges: the same bands' histograms of gradients.
+        nodes: each node's Gabor jet, less the population's mean at that pose.
+        regions: the same jets, concatenated over four neighbouring nodes.
+        points: the nodes' (x, y) in the mugshot. Their heights are the same in both views.
+        shades: log intensities in horizontal bands of the mugshot, which show the hair,
+            brows and beard.
+        edges: histograms of oriented gradients (HOG) in the same bands.
     """
 
     nodes: Float[Array, "*batch 27 measures"]
@@ -51,11 +52,11 @@ def _pool(image: Float[Array, "64 64 ..."], side: int) -> Array:
     return image.reshape(cells, side, cells, side, *image.shape[2:]).mean(axis=(1, 3))
 
 
-def _edges(pixels: Mugshot) -> Float[Array, "16 16 directions"]:
-    turn = 2 * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS
-    along = jnp.asarray([np.sin(turn), np.cos(turn)], pixels.dtype)
-    slopes = jnp.stack(jnp.gradient(jnp.log(pixels + 0.1)), axis=-1)
-    cells = _pool(jax.nn.relu(jnp.matmul(slopes, along, precision=EXACT)), 4)
+def _gradient_histograms(pixels: Mugshot) -> Float[Array, "16 16 directions"]:
+    orientations = 2 * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS
+    along = jnp.asarray([np.sin(orientations), np.cos(orientations)], pixels.dtype)
+    gradients = jnp.stack(jnp.gradient(jnp.log(pixels + 0.1)), axis=-1)
+    cells = _pool(jax.nn.relu(jnp.matmul(gradients, along, precision=EXACT)), 4)
     return jnp.sqrt(cells / (cells.sum(axis=-1, keepdims=True) + 0.4) + 1e-4)
 
 
@@ -66,7 +67,21 @@ def cues(
     location: Location,
     measured: Face,
 ) -> Cues:
-    """The person's right side, then their left, mirrored. `measured` is `measure`'s result."""
+    """Extract the features for frontal-to-profile matching, for both sides of a face.
+
+    Args:
+        shape: the graph's shape. It must have the default graph's node names.
+        describer: gives the Gabor bank and the population's mean jets.
+        image: gray floats in [0, 1].
+        location: the face, in the image's pixels.
+        measured: the result of `features.measure` for that face and bank.
+
+    Returns:
+        Cues with a leading axis of 2: the person's right side, then their left side, mirrored.
+
+    Raises:
+        ValueError: if the graph lacks a node that the cues use.
+    """
     if missing := {name for region in _REGIONS for name in region} - set(shape.names):
         raise ValueError(f"the graph has no node named {', '.join(sorted(missing))}")
     regions = np.array([[shape.names.index(name) for name in region] for region in _REGIONS])
@@ -81,7 +96,7 @@ def cues(
             jets[regions].reshape(len(regions), -1),
             points[nodes].reshape(1, -1),
             jnp.log(_pool(pixels, 2) + 0.1).reshape(_BANDS, -1),
-            _edges(pixels).reshape(_BANDS, -1),
+            _gradient_histograms(pixels).reshape(_BANDS, -1),
         )
 
     mirror, looks_left = measure_mirror(shape, describer.bank), facing(location) < 0

@@ -1,4 +1,4 @@
-"""The joint MLP/HMM (section 3.1.3): a network gives a person's profile model at once."""
+"""The joint MLP/HMM (section 3.1.3): a network predicts a profile HMM from a frontal mugshot."""
 
 from dataclasses import replace
 
@@ -12,30 +12,39 @@ from facepose_jax.profile.crops import PIXELS, Mugshot, frontal_half
 from facepose_jax.profile.rows import RowMlp, row_mlp
 
 Mugshots = Float[Array, "pairs 64 64"]
-# No predicted variance is further than e to this power from the prototype's.
-_VARIANCE_REACH = 2.0
-# An HMM takes its 4,096 pixels to be independent, so its log odds are scaled down by this.
-_SHARPNESS = 0.02
+# Bounds |log(predicted variance / the prototype's variance)|.
+_MAX_LOG_VARIANCE_RATIO = 2.0
+# An HMM treats its 4,096 pixels as independent, so it is overconfident. This scales its scores.
+_INVERSE_TEMPERATURE = 0.02
 
 
 class JointModel(eqx.Module):
-    """Row r of a frontal mugshot gives value r of every state's mean, and perhaps its variance.
+    """A hybrid MLP/HMM, which predicts a person's profile HMM from their frontal mugshot.
 
     Attributes:
-        prototype: the common 1D model of profiles' columns, with one diagonal Gaussian a state.
-            Training leaves it as it is.
+        network: maps row r of the mugshot to value r of every state's mean, and optionally of its
+            variance.
+        prototype: the universal background model (UBM): a 1D HMM of profiles' columns, with one
+            diagonal Gaussian per state. Training leaves it fixed.
     """
 
     network: RowMlp
     prototype: Hmm
 
     def __call__(self, frontal: Mugshot) -> Hmm:
-        """This person's model of the columns of their profile."""
+        """Predict one person's HMM.
+
+        Args:
+            frontal: their frontal mugshot.
+
+        Returns:
+            A 1D HMM of the columns of their profile mugshot, with the prototype's transitions.
+        """
         prototype = jax.lax.stop_gradient(self.prototype)
         outputs, states = self.network(frontal_half(frontal)).T[:, None], len(prototype.moves[0])
         emissions = replace(prototype.emissions, means=outputs[:states])
         if len(outputs) > states:
-            change = jnp.exp(_VARIANCE_REACH * jnp.tanh(outputs[states:]))
+            change = jnp.exp(_MAX_LOG_VARIANCE_RATIO * jnp.tanh(outputs[states:]))
             emissions = replace(emissions, variances=emissions.variances * change)
         return Hmm(prototype.moves, emissions)
 
@@ -43,7 +52,21 @@ class JointModel(eqx.Module):
 def untrained_joint(
     key: PRNGKeyArray, prototype: Hmm, *, variances: bool = False, hidden: int = 16
 ) -> JointModel:
-    """One that at first gives everybody the prototype. The paper's predicts no `variances`."""
+    """Initialise the joint MLP/HMM, to train with `mean_error` or `identification_loss`.
+
+    Args:
+        key: draws the hidden layer's weights.
+        prototype: the UBM: a 1D HMM of profile mugshots' columns, with one diagonal Gaussian per
+            state.
+        variances: predict the variances as well as the means. The paper does not.
+        hidden: the number of hidden units for each row.
+
+    Returns:
+        A model that predicts the prototype for everybody.
+
+    Raises:
+        ValueError: if the prototype is of another kind.
+    """
     means = prototype.emissions.means
     if not isinstance(prototype.emissions, DiagonalGaussians) or means.shape[1:] != (1, PIXELS):
         raise ValueError("expected a 1D prototype of 64 values, with one diagonal Gaussian a state")
@@ -55,7 +78,16 @@ def untrained_joint(
 def mean_error(
     joint: JointModel, frontals: Mugshots, means: Float[Array, "pairs states 1 64"]
 ) -> Float[Array, ""]:
-    """The paper's criterion: the squared error from means re-estimated on each person's profile."""
+    """Compute the paper's loss for the joint model: the mean squared error of the state means.
+
+    Args:
+        joint: the model being trained.
+        frontals: frontal mugshots.
+        means: the targets: the prototype's means, re-estimated on each pair's profile.
+
+    Returns:
+        The mean over pairs, states and rows.
+    """
     return jnp.mean((jax.vmap(joint)(frontals).emissions.means - means) ** 2)
 
 
@@ -65,10 +97,22 @@ def identification_loss(
     profiles: Mugshots,
     people: Int[Array, " pairs"],
 ) -> Float[Array, ""]:
-    """The cross-entropy of finding each profile's own person, through the forward algorithm.
+    """Compute a discriminative loss for the joint model: the cross-entropy of identification.
 
-    `people` numbers each pair's person.
+    Each profile is scored under the HMM of every frontal in the batch, by the forward algorithm. A
+    softmax of 0.02 times those log likelihoods gives each frontal's probability.
+
+    Args:
+        joint: the model being trained.
+        frontals: frontal mugshots.
+        profiles: the profile mugshot of each pair.
+        people: a label for each pair's person. A person may have several pairs.
+
+    Returns:
+        The mean negative log probability of the true person, in nats.
     """
     scores = jax.vmap(log_likelihood, (None, 0))(jax.vmap(joint)(frontals), profiles.swapaxes(1, 2))
     own = people[:, None] == people[None]
-    return -jax.nn.logsumexp(jax.nn.log_softmax(_SHARPNESS * scores), axis=1, where=own).mean()
+    return -jax.nn.logsumexp(
+        jax.nn.log_softmax(_INVERSE_TEMPERATURE * scores), axis=1, where=own
+    ).mean()

@@ -7,14 +7,15 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from facepose_jax.core.layers import linear, random_linear
+from facepose_jax.core.shapes import check_shape
 
 
 class RowMlp(eqx.Module):
-    """One small network for each row, from that row of the input and its neighbours.
+    """A separate multilayer perceptron (MLP) for each image row, fed by it and its neighbours.
 
     Attributes:
-        hidden: stacked over the rows, with sigmoid units.
-        output: likewise, and linear. Callers add the activation that suits them.
+        hidden: the hidden layers, stacked over the rows. Their units are centred sigmoids.
+        output: the linear output layers, stacked likewise. Callers add any activation.
         reach: how many rows above and below each network sees. The edge rows repeat.
     """
 
@@ -23,16 +24,22 @@ class RowMlp(eqx.Module):
     reach: int = eqx.field(static=True)
 
     def __call__(self, image: Float[Array, "rows columns"]) -> Float[Array, "rows outputs"]:
-        """Each row's outputs, for an image with values in [0, 1]."""
+        """Apply each row's network.
+
+        Args:
+            image: gray in [0, 1], of the shape that the network was made for.
+
+        Returns:
+            Each row's outputs, before any activation.
+        """
         rows, _, inputs = self.hidden.weight.shape
-        if image.shape != (expected := (rows, inputs // (2 * self.reach + 1))):
-            raise ValueError(f"expected an image of shape {expected}, got {image.shape}")
+        check_shape("an image", image, (rows, inputs // (2 * self.reach + 1)))
         near = np.clip(
             np.arange(rows)[:, None] + np.arange(-self.reach, self.reach + 1), 0, rows - 1
         )
 
         def row(hidden: eqx.nn.Linear, output: eqx.nn.Linear, values: Array) -> Array:
-            # Centred inputs and units spare training from first undoing their means.
+            # Zero-centred inputs and activations make training converge sooner.
             return output(2 * jax.nn.sigmoid(hidden(4 * values - 2)) - 1)
 
         return jax.vmap(row)(self.hidden, self.output, image[near].reshape(rows, -1))

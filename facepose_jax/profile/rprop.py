@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-_SHRINK, _GROW, _SMALLEST = 0.5, 1.2, 1e-6
+_SHRINK, _GROW, _MIN_STEP = 0.5, 1.2, 1e-6
 
 
 class RpropState(NamedTuple):
@@ -17,10 +17,23 @@ class RpropState(NamedTuple):
 
 
 def rprop(initial_step: float = 0.01, *, largest: float = 1.0) -> optax.GradientTransformation:
-    """Resilient backpropagation without backtracking (iRPROP-), for whole batches.
+    """Make an RPROP optimiser: resilient backpropagation without backtracking (iRPROP-).
 
-    A parameter's step grows while its gradient keeps its sign. When the sign flips the step
-    shrinks, and the parameter rests for that update.
+    Each parameter has its own step size, which grows by 1.2 while its gradient keeps its sign. When
+    the sign flips, the step halves and that update is skipped. It needs full-batch gradients.
+
+    Args:
+        initial_step: every parameter's first step size.
+        largest: the upper limit of a step size. The lower is 1e-6.
+
+    Returns:
+        An optax optimiser.
+
+    Example:
+        >>> optimiser, x = fp.profile.rprop(0.5), jnp.array(3.0)
+        >>> update, state = optimiser.update(jax.grad(jnp.square)(x), optimiser.init(x))
+        >>> float(update)  # Only the gradient's sign counts.
+        -0.5
     """
 
     def init(parameters: Any) -> RpropState:
@@ -32,7 +45,7 @@ def rprop(initial_step: float = 0.01, *, largest: float = 1.0) -> optax.Gradient
         step = jnp.where(
             agreement > 0, step * _GROW, jnp.where(agreement < 0, step * _SHRINK, step)
         )
-        return jnp.clip(step, _SMALLEST, largest)
+        return jnp.clip(step, _MIN_STEP, largest)
 
     def direction(gradient: jax.Array, last: jax.Array) -> jax.Array:
         return jnp.where(jnp.sign(gradient) * last < 0, 0, jnp.sign(gradient))

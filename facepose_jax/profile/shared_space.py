@@ -1,4 +1,4 @@
-"""A space in which a person's frontal and profile cues fall together, fitted in closed form."""
+"""A common subspace for frontal and profile views, by canonical correlation analysis (CCA)."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,9 +14,9 @@ from facepose_jax.graph.filters import Dense
 from facepose_jax.profile.cues import Cues
 
 Groups = Float[Array, "groups values"]
-# For each of `Cues`: the ridge, how many directions a group keeps, and how much they count.
+# For each field of `Cues`: the CCA's ridge, the canonical directions kept per group, and a weight.
 _SETTINGS = ((0.25, 16, 1.0), (0.7, 32, 0.9), (0.03, 16, 1.7), (0.05, 16, 1.0), (0.4, 16, 1.0))
-_SOFTNESS = 20
+_MIXING_RIDGE = 20
 
 
 def _variates(layers: Sequence[Dense], cues: Sequence[Groups]) -> Float[Array, " variates"]:
@@ -28,12 +28,15 @@ def _variates(layers: Sequence[Dense], cues: Sequence[Groups]) -> Float[Array, "
 
 
 class SharedSpace(eqx.Module):
-    """Each group's canonical variates, mixed into one vector of unit length.
+    """Projects frontal and profile cues to embeddings that are compared by cosine similarity.
+
+    Make one with `fit_shared_space`.
 
     Attributes:
-        frontal: for each of `Cues`, a layer stacked over its groups.
-        profile: likewise.
-        mixing: keeps the strongest patterns, and tones down those that many groups repeat.
+        frontal: for each field of `Cues`, the CCA projections of frontal views, stacked by group.
+        profile: the same for profiles.
+        mixing: a regularised PCA whitening of all the canonical variates. It keeps the leading
+            components, and scales down those that many groups repeat.
     """
 
     frontal: tuple[Dense, ...]
@@ -41,21 +44,35 @@ class SharedSpace(eqx.Module):
     mixing: Float[Array, "variates size"]
 
     def of_frontal(self, cues: Cues) -> Float[Array, " size"]:
-        """The place of one side of a frontal face."""
+        """Embed one side of a frontal face.
+
+        Args:
+            cues: of that side, without batch axes.
+
+        Returns:
+            A vector of unit length.
+        """
         return unit(jnp.matmul(_variates(self.frontal, cues), self.mixing, precision=EXACT))
 
     def of_profile(self, cues: Cues) -> Float[Array, " size"]:
-        """The place of the side that a profile shows."""
+        """Embed a profile.
+
+        Args:
+            cues: of the side that it shows, without batch axes.
+
+        Returns:
+            A vector of unit length.
+        """
         return unit(jnp.matmul(_variates(self.profile, cues), self.mixing, precision=EXACT))
 
 
 def _whitener(rows: Float[Array, "pairs values"], ridge: float) -> Float[Array, "values values"]:
-    spread, axes = eigh_singly(rows.T @ rows)
-    return axes / jnp.sqrt(spread + ridge * spread.mean() + 1e-12)[None]
+    eigenvalues, axes = eigh_singly(rows.T @ rows)
+    return axes / jnp.sqrt(eigenvalues + ridge * eigenvalues.mean() + 1e-12)[None]
 
 
 def _canonical(x: Array, y: Array, ridge: float, kept: int) -> tuple[Array, Array]:
-    """Ridge CCA of centred rows. Each direction counts as it does in the likelihood ratio."""
+    """Ridge CCA of centred rows. Directions are weighted as in a Gaussian log-likelihood ratio."""
     for_x, for_y = _whitener(x, ridge), _whitener(y, ridge)
     left, correlation, right = svd_singly(for_x.T @ (x.T @ y) @ for_y)
     gain = jnp.sqrt(correlation / (1 - correlation**2))[None, :kept]
@@ -71,18 +88,21 @@ def fit_shared_space(
     *,
     size: int = 256,
 ) -> SharedSpace:
-    """Learn from pairs of one side of one person, seen from the front and in profile.
+    """Fit the frontal-profile subspace in closed form: ridge CCA per group of cues, then PCA.
 
-    Groups are fitted apart because a few hundred values each generalise from few people, where
+    Groups are fitted separately because a few hundred values each generalise from few people, where
     all together do not.
 
     Args:
-        frontals: cues with a leading axis of pairs.
-        profiles: likewise.
-        sources: a number from 0 for each pair's data set. Each is centred on its own mean, or the
-            space would tell cameras apart.
-        shares: how much each source counts in all.
-        size: of the result, and a multiple of the describer's features a node.
+        frontals: cues with a leading axis of pairs. Each is one side of a person, from the front.
+        profiles: the same sides of the same people, in profile.
+        sources: the index of each pair's data set, from 0. Each set is centred on its own mean, or
+            the space would tell cameras apart.
+        shares: each data set's total weight.
+        size: the embedding's length. `ProfileDescriber` needs a multiple of its features per node.
+
+    Returns:
+        The projections for both views.
     """
     member = jax.nn.one_hot(sources, len(shares), dtype=shares.dtype)
     average = safe_divide(member, member.sum(axis=0, keepdims=True))
@@ -109,5 +129,5 @@ def fit_shared_space(
             centred(jax.vmap(partial(_variates, layers))(own))
             for layers, own in ((frontal, frontals), (profile, profiles))
         ]
-        mixing = _whitener(jnp.concatenate(rows), _SOFTNESS)[:, -size:]
+        mixing = _whitener(jnp.concatenate(rows), _MIXING_RIDGE)[:, -size:]
     return SharedSpace(frontal, profile, mixing)

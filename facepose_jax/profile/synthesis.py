@@ -15,10 +15,11 @@ View = Literal["frontal", "profile"]
 
 
 class Synthesizer(eqx.Module):
-    """A row-wise MLP with sigmoid outputs, from the relevant half of one view to the other.
+    """View synthesis by a row-wise MLP with sigmoid outputs. See `untrained_synthesizer`.
 
     Attributes:
-        target: the view that it makes. Of a frontal one it makes the half that the profile shows,
+        network: reads the half of the source mugshot that the target view also shows.
+        target: the view that it makes. For a frontal one it makes the half that the profile shows,
             and mirrors that.
     """
 
@@ -26,7 +27,14 @@ class Synthesizer(eqx.Module):
     target: View = eqx.field(static=True)
 
     def __call__(self, source: Mugshot) -> Mugshot:
-        """The same person's mugshot in the `target` view."""
+        """Synthesize the target view.
+
+        Args:
+            source: a person's mugshot in the other view.
+
+        Returns:
+            Their mugshot in the `target` view, in [0, 1].
+        """
         if self.target == "profile":
             return jax.nn.sigmoid(self.network(frontal_half(source)))
         half = jax.nn.sigmoid(self.network(profile_half(source)))
@@ -36,7 +44,28 @@ class Synthesizer(eqx.Module):
 def untrained_synthesizer(
     key: PRNGKeyArray, typical: Mugshot, *, target: View, hidden: int = 16, reach: int = 1
 ) -> Synthesizer:
-    """One that at first makes `typical`, such as the mean of the training mugshots."""
+    """Initialise a view synthesis network, to train with `checkpoints` and `squared_error`.
+
+    Args:
+        key: draws the hidden layer's weights.
+        typical: a mugshot of the target view, such as the training set's mean.
+        target: the view to synthesize.
+        hidden: the number of hidden units for each row.
+        reach: how many rows above and below each row's network sees.
+
+    Returns:
+        A network that gives `typical`, clipped to [0.02, 0.98], for any input. For a frontal target
+        it gives the left half and its mirror image.
+
+    Raises:
+        ValueError: if `target` is neither "frontal" nor "profile".
+
+    Example:
+        >>> typical = jnp.full((64, 64), 0.25)
+        >>> network = fp.profile.untrained_synthesizer(jax.random.key(0), typical, target="profile")
+        >>> round(float(network(jnp.ones((64, 64))).mean()), 3)
+        0.25
+    """
     if target not in ("frontal", "profile"):
         raise ValueError(f'the target must be "frontal" or "profile", got {target!r}')
     start = jax.scipy.special.logit(jnp.clip(typical, 0.02, 0.98))
@@ -51,5 +80,14 @@ def squared_error(
     sources: Float[Array, "pairs ..."],
     targets: Float[Array, "pairs ..."],
 ) -> Float[Array, ""]:
-    """The paper's training criterion, for any of its networks."""
+    """Compute the mean squared error (MSE), the paper's training loss for its networks.
+
+    Args:
+        network: maps one source to one target, as a `Synthesizer` or `Eigenmugshots` does.
+        sources: the inputs.
+        targets: the wanted output for each.
+
+    Returns:
+        The mean over all pairs and values.
+    """
     return jnp.mean((jax.vmap(network)(sources) - targets) ** 2)

@@ -22,16 +22,27 @@ def checkpoints(
     every: int = 5,
     batch: tuple[int, PRNGKeyArray] | None = None,
 ) -> Iterator[Network]:
-    """The network after each `every` steps on `loss(network, *examples)`, without end.
+    """Train a network by gradient descent, and yield checkpoints for early stopping.
 
     Args:
-        loss: such as `squared_error` or `identification_loss`.
-        network: where to start.
-        examples: arrays with one example a row.
+        loss: called as `loss(network, *examples)`, such as `squared_error` or
+            `identification_loss`.
+        network: the initial network, or any pytree of float arrays.
+        *examples: arrays with one example per row.
         optimiser: any of optax's; RPROP by default, as in the paper.
-        every: steps between checkpoints.
-        batch: the size of random batches and their key. By default each step takes all examples,
-            which RPROP needs.
+        every: the number of steps between checkpoints.
+        batch: the size of random minibatches, and their key. By default each step takes all
+            examples, which RPROP needs.
+
+    Yields:
+        The network after every `every` steps, without end.
+
+    Example:
+        >>> def loss(slope, x, y):
+        ...     return jnp.mean((slope * x - y) ** 2)
+        >>> x = jnp.arange(4.0)
+        >>> round(float(next(fp.profile.checkpoints(loss, jnp.zeros(()), x, 2 * x, every=60))), 2)
+        2.0
     """
     optimiser = optimiser or rprop()
 
@@ -43,10 +54,10 @@ def checkpoints(
                 key = jax.random.fold_in(batch[1], done + index)
                 rows = jax.random.permutation(key, len(examples[0]))[: batch[0]]
                 chosen = tuple(x[rows] for x in examples)
-            pull = jax.grad(loss)(both[0], *chosen)
-            updates, state = optimiser.update(pull, both[1], both[0])
-            # Weight decay must not wear away the parts that the loss holds fixed.
-            updates = jax.tree.map(lambda g, u: jnp.where(g.any(), u, 0), pull, updates)
+            gradients = jax.grad(loss)(both[0], *chosen)
+            updates, state = optimiser.update(gradients, both[1], both[0])
+            # Arrays with an all-zero gradient are frozen, so weight decay must not change them.
+            updates = jax.tree.map(lambda g, u: jnp.where(g.any(), u, 0), gradients, updates)
             return optax.apply_updates(both[0], updates), state
 
         return jax.lax.fori_loop(0, every, step, (network, state))

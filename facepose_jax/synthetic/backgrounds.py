@@ -11,7 +11,16 @@ from facepose_jax.core.sampling import pixel_grid
 def clutter(
     key: PRNGKeyArray, shape: tuple[int, int], *, things: int = 40
 ) -> Float[Array, "height width 3"]:
-    """An RGB image of up to `things` shapes, large ones behind small ones."""
+    """Draw a random background of boxes and ellipses, large ones behind small ones (dead leaves).
+
+    Args:
+        key: the source of all randomness.
+        shape: (height, width) in pixels.
+        things: the largest number of shapes.
+
+    Returns:
+        An RGB image in [0, 1].
+    """
     dice = Dice(key)
     extent = max(shape)
     x, y = jnp.moveaxis(jnp.asarray(pixel_grid(*shape), float) / extent, -1, 0)
@@ -20,7 +29,7 @@ def clutter(
 
     def add(image: Array, thing: tuple[PRNGKeyArray, Array]) -> tuple[Array, None]:
         dice, size = Dice(thing[0], count=32), thing[1]
-        # Rooms are mostly level and plumb.
+        # Most edges in a room are horizontal or vertical.
         angle = dice.normal(0.04) + dice.chance(0.4) * dice.uniform(0, jnp.pi)
         dx, dy = x - dice.uniform(0, shape[1] / extent), y - dice.uniform(0, shape[0] / extent)
         u, v = jnp.cos(angle) * dx + jnp.sin(angle) * dy, jnp.cos(angle) * dy - jnp.sin(angle) * dx

@@ -12,13 +12,23 @@ from facepose_jax.synthetic.raster import uncovered
 
 
 def face_shape(model: HeadModel, key: PRNGKeyArray, *, heads: int = 12) -> FaceShape:
-    """The mean head's nodes, with their visibility averaged over random `heads`."""
+    """Derive a graph's 3D nodes and their self-occlusion table from a head model.
+
+    Args:
+        model: its landmarks become the nodes.
+        key: draws the heads on which visibility is measured.
+        heads: the number of those heads.
+
+    Returns:
+        The mean head's nodes in face widths, and the share of heads in which each is visible, at
+        steps of 10° in azimuth and elevation. Both are made mirror-symmetric.
+    """
     mirror = mirror_order(model.names)
     nodes = in_face_widths(model.mean[model.nodes])
     azimuth, elevation = jnp.meshgrid(jnp.linspace(-1, 1, 37), jnp.linspace(-0.5, 0.5, 19))
     views = jnp.pi * jnp.stack([azimuth, elevation, jnp.zeros_like(azimuth)], -1).reshape(-1, 3)
     outward = unit(model.mean[model.nodes] * jnp.array([[1.0, 0.3, 1.0]]))
-    # Nodes are lifted off the skin, those on the midline most: they draw the profile's outline.
+    # Nodes are offset from the skin. Midline ones get more, to stay visible on a profile's outline.
     lift = jnp.where(mirror == jnp.arange(len(mirror)), 0.6, 0.15)[:, None] * outward
 
     def seen(key: PRNGKeyArray) -> Array:

@@ -29,7 +29,7 @@ class HairStyle(NamedTuple):
 
 
 def hairline(style: HairStyle, azimuth: Float[Array, "*n"]) -> Float[Array, "*n"]:
-    """The height above which hair grows, by the angle around the head from the nose."""
+    """The hairline's height in centimetres, at each azimuth in radians from the nose."""
     top = 10.0 + 2.2 * style.hairline
     angles = jnp.radians(jnp.array([0.0, 35, 52, 66, 76, 84, 100, 112, 135, 180]))
     heights = jnp.array([top, top + 0.3, 8.6, 5.5, 1.5, 4.2, 4.6, 2.0, -2.5, -4.0])
@@ -37,7 +37,7 @@ def hairline(style: HairStyle, azimuth: Float[Array, "*n"]) -> Float[Array, "*n"
 
 
 def hair_mesh(model: HeadModel, head: Head, vertices: Float[Array, "vertices 3"]) -> Mesh:
-    """A shell from the crown down to the hem of the hair, around the skull in `vertices`."""
+    """The hair as a shell from the crown down to its ends, around the skull in `vertices`."""
     style = HairStyle(*head.hair_style)
     seed: PRNGKeyArray = jax.random.key((style.strands * 1e6).astype(jnp.int32))
     lumps, ends, strands, waves = jax.random.split(seed, 4)
@@ -85,7 +85,7 @@ def hair_mesh(model: HeadModel, head: Head, vertices: Float[Array, "vertices 3"]
 
 
 def _follow_skull(points: Array, mean: Array, vertices: Array) -> Array:
-    """Stretch points around the mean skull along each axis, as the person's skull is."""
+    """Map points from the mean skull to this person's, by a scale and shift along each axis."""
     skull = (mean[:, 1:2] > 6.0).astype(mean.dtype)
     old, new = (jnp.sum(skull * v, axis=0, keepdims=True) / skull.sum() for v in (mean, vertices))
     stretch = jnp.sum(skull * (mean - old) * (vertices - new), axis=0, keepdims=True)

@@ -1,4 +1,4 @@
-"""The statistical head model, and one drawable head. Lengths are centimetres, in ICT's axes."""
+"""The 3D morphable model (3DMM) and one person's head. Lengths are centimetres, in ICT's axes."""
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -11,10 +11,10 @@ ORIGIN = (0.0, 1.0, 6.0)
 
 
 class HeadModel(eqx.Module):
-    """A mean head with linear modes of identity and expression.
+    """A 3D morphable model (3DMM): a mean head with linear modes of identity and expression.
 
     Attributes:
-        mean: the neutral head.
+        mean: the neutral head's vertices, in centimetres.
         triangles: indices into the vertices, counter-clockwise seen from outside.
         identity: offsets for one standard deviation of each mode.
         expression: offsets for a full smile, open jaw, pucker and raised brows.
@@ -34,7 +34,15 @@ class HeadModel(eqx.Module):
     def vertices(
         self, identity: Float[Array, " modes"], expression: Float[Array, "4"]
     ) -> Float[Array, "vertices 3"]:
-        """The mesh of one person with one expression."""
+        """Compute the mesh of one person with one expression.
+
+        Args:
+            identity: the weight of each identity mode, in standard deviations.
+            expression: the blendshape weights, from 0 to 1: smile, open jaw, pucker, raised brows.
+
+        Returns:
+            The vertices in centimetres.
+        """
         return (
             self.mean
             + jnp.tensordot(identity, self.identity, 1)
@@ -55,7 +63,7 @@ class Head(eqx.Module):
 
     Attributes:
         identity: weights of the identity modes, each about N(0, 1).
-        texture: RGB over the directions of `texture_points`.
+        texture: the RGB albedo in [0, 1], as a map of longitude and latitude around the head.
         hair_colour: RGB.
         hair_style: eight numbers in [0, 1]; see `HairStyle`.
     """

@@ -18,7 +18,9 @@ _IRIS_TONES = ((0.10, 0.06, 0.04), (0.22, 0.13, 0.07), (0.30, 0.32, 0.20), (0.30
 Texture = Float[Array, "rows columns 3"]
 
 
-def _tone(palette: tuple[tuple[float, ...], ...], position: Array) -> Float[Array, "3"]:
+def _interpolate_palette(
+    palette: tuple[tuple[float, ...], ...], position: Array
+) -> Float[Array, "3"]:
     steps = jnp.linspace(0, 1, len(palette))
     return jax.vmap(lambda channel: jnp.interp(position, steps, channel), 1)(jnp.array(palette))
 
@@ -27,12 +29,12 @@ def _paint(texture: Texture, colour: Float[Array, "3"], cover: Array) -> Texture
     return texture + jnp.clip(cover, 0, 1)[..., None] * (colour[None, None] - texture)
 
 
-def _spot(x: Array, y: Array, centre: tuple, radii: tuple) -> Array:
+def _gaussian_blob(x: Array, y: Array, centre: tuple, radii: tuple) -> Array:
     return jnp.exp(-(((x - centre[0]) / radii[0]) ** 2) - ((y - centre[1]) / radii[1]) ** 2)
 
 
 def _skin(dice: Dice, rest: Texture, skin: Float[Array, "3"]) -> Texture:
-    """Blotches, moles, lips, and the shadows that creases keep in any light."""
+    """The skin's albedo: blotches, moles, lips, and ambient occlusion in the creases."""
     x, y, z = jnp.abs(rest[..., 0]), rest[..., 1], rest[..., 2]
     front = ramp(z, 6, 8)
     shade = 0.035 * smooth_noise(dice.key(), (16, 32), TEXTURE_SHAPE)
@@ -41,18 +43,20 @@ def _skin(dice: Dice, rest: Texture, skin: Float[Array, "3"]) -> Texture:
     lid = jnp.hypot((x - 3.15) / 1.5, (y - 3.4) / 0.58)
     fold = x - 1.9 - 0.45 * (0.2 - y)
     creases = (
-        dice.uniform(0.1, 0.4) * _spot(x, y, (2.8, 3.7), (1.9, 1.15))
+        dice.uniform(0.1, 0.4) * _gaussian_blob(x, y, (2.8, 3.7), (1.9, 1.15))
         + dice.uniform(0.5, 1.4) * ramp(lid, 1.25, 0.95) * (0.3 + 0.7 * ramp(y, 3.2, 3.6))
-        + dice.uniform(0, 0.35) * _spot(x, y + 0.17 * (x - 3.1) ** 2, (3.1, 4.45), (1.5, 0.1))
-        + dice.uniform(0, 0.2) * _spot(x, y - 0.2 * (x - 3.2) ** 2, (3.0, 2.1), (1.3, 0.25))
-        + dice.uniform(0, 0.22) * _spot(fold, y, (0, -1.6), (0.22, 1.6))
-        + 1.3 * _spot(x, y, (0.8, -0.72), (0.42, 0.2))
-        + 1.0 * _spot(x, y + 0.025 * x**2, (0, -3.35), (2.6, 0.09)) * ramp(x, 2.9, 2.4)
+        + dice.uniform(0, 0.35)
+        * _gaussian_blob(x, y + 0.17 * (x - 3.1) ** 2, (3.1, 4.45), (1.5, 0.1))
+        + dice.uniform(0, 0.2)
+        * _gaussian_blob(x, y - 0.2 * (x - 3.2) ** 2, (3.0, 2.1), (1.3, 0.25))
+        + dice.uniform(0, 0.22) * _gaussian_blob(fold, y, (0, -1.6), (0.22, 1.6))
+        + 1.3 * _gaussian_blob(x, y, (0.8, -0.72), (0.42, 0.2))
+        + 1.0 * _gaussian_blob(x, y + 0.025 * x**2, (0, -3.35), (2.6, 0.09)) * ramp(x, 2.9, 2.4)
     )
-    shade -= front * creases + 0.6 * _spot(z, y, (0.7, 0.9), (0.7, 0.9)) * ramp(x, 6, 6.5)
-    shade -= 0.22 * _spot(z, y, (4.0, -9), (4.0, 2.0))
+    shade -= front * creases + 0.6 * _gaussian_blob(z, y, (0.7, 0.9), (0.7, 0.9)) * ramp(x, 6, 6.5)
+    shade -= 0.22 * _gaussian_blob(z, y, (4.0, -9), (4.0, 2.0))
     texture = jnp.broadcast_to(skin, (*TEXTURE_SHAPE, 3))
-    blush = dice.uniform(0, 0.5) * _spot(x, y, (4.2, 0), (2.0, 2.0)) * front
+    blush = dice.uniform(0, 0.5) * _gaussian_blob(x, y, (4.2, 0), (2.0, 2.0)) * front
     texture = _paint(texture, skin * jnp.array([1.0, 0.8, 0.8]), blush)
     bow = jnp.where(y > -3.4, 0.12 * jnp.exp(-((x / 0.35) ** 2)), 0)
     half_height = dice.uniform(0.75, 1.1) - bow
@@ -92,20 +96,30 @@ def _eyes(dice: Dice, texture: Texture, rest: Texture, eyeball: Array, tone: Arr
     radius = jnp.hypot(jnp.abs(x - dice.normal(0.15)) - 3.17, y - 3.6)
     white = dice.uniform(0.5, 0.8) * (1 - 0.45 * ramp(y, 3.5, 4.0))
     eye = white[..., None] * jnp.array([[[1.0, 0.95, 0.92]]])
-    eye = _paint(eye, _tone(_IRIS_TONES, tone * dice.uniform()), ramp(radius, 0.66, 0.54))
+    eye = _paint(
+        eye, _interpolate_palette(_IRIS_TONES, tone * dice.uniform()), ramp(radius, 0.66, 0.54)
+    )
     eye = _paint(eye, jnp.full(3, 0.02), ramp(radius, 0.28, 0.16))
     return texture + eyeball * (eye - texture)
 
 
 def random_head(model: HeadModel, key: PRNGKeyArray) -> Head:
-    """A person who does not exist. The same key always gives the same person."""
+    """Generate a synthetic identity: a head shape, a procedural skin texture and a hair style.
+
+    Args:
+        model: the morphable model, such as `default_head_model()`.
+        key: the same key always gives the same person.
+
+    Returns:
+        A head for `render` or `random_photo`.
+    """
     dice = Dice(key)
     surface = unwrap(model)
     rest = blend(model.mean, *surface)
     eyeball = blend(model.eyeball[:, None].astype(rest.dtype), *surface)
     tone = dice.uniform() ** 0.75
-    skin = _tone(_SKIN_TONES, tone) * jnp.exp(dice.normal(0.015, 3))
-    hair = _tone(_HAIR_TONES, dice.uniform() * ramp(tone, 0.1, 0.8))
+    skin = _interpolate_palette(_SKIN_TONES, tone) * jnp.exp(dice.normal(0.015, 3))
+    hair = _interpolate_palette(_HAIR_TONES, dice.uniform() * ramp(tone, 0.1, 0.8))
     hair += dice.chance(0.12) * dice.uniform(0.3, 1.0) * (0.7 - hair)
     style = dice.uniform(0, 1, 8)
     texture = _hair(dice, _skin(dice, rest, skin), rest, hair, HairStyle(*style))

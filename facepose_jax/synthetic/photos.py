@@ -1,4 +1,4 @@
-"""Whole synthetic photos: a head in a room."""
+"""Whole synthetic photos: a rendered head in front of a random background."""
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
@@ -21,9 +21,28 @@ def random_photo(
     variety: Array | float = 1.0,
     face_share: Array | float = 0.38,
 ) -> tuple[Float[Array, "height width 3"], Rendering]:
-    """An RGB photo of `head` at `pose` before clutter, and the truth about it.
+    """Render a photo of a head at a given pose, with random lighting, framing and background.
 
-    The face is about `face_share` of the shorter side wide. `variety` is as in `random_scene`.
+    Args:
+        model: the morphable model.
+        head: the person.
+        pose: (yaw, pitch, roll) in radians.
+        key: draws everything but the person and the pose.
+        shape: (height, width) in pixels.
+        variety: how far the conditions vary, from 0 to 1, as in `random_scene`.
+        face_share: the face's width as a share of the shorter side. It varies by ±10%.
+
+    Returns:
+        The RGB photo in [0, 1], and the rendering with its ground truth.
+
+    Example:
+        >>> model, key = fp.default_head_model(), jax.random.key(0)
+        >>> head = jax.jit(fp.synthetic.random_head)(model, key)
+        >>> shoot = jax.jit(fp.synthetic.random_photo, static_argnames="shape")
+        >>> photo, truth = shoot(model, head, jnp.array([1.2, 0, 0]), key, shape=(48, 64))
+        >>> visible = dict(zip(model.names, truth.visible.tolist()))
+        >>> photo.shape, visible["right_eye"], visible["left_ear"]
+        ((48, 64, 3), True, False)
     """
     dice = Dice(key)
     size = face_share * min(shape) * dice.uniform(0.9, 1.1)

@@ -11,7 +11,7 @@ _FRAGMENTS_PER_PASS = 32768
 
 
 def _barycentric(corners: Float[Array, "*n 3 k"], x: Array, y: Array) -> tuple[Array, Array, Array]:
-    """Weights of a triangle's corners at (x, y). One is negative outside or for no area."""
+    """Barycentric coordinates of (x, y). One is negative outside, or in a degenerate triangle."""
     (ax, bx, cx), (ay, by, cy) = ([corners[..., i, j] for i in range(3)] for j in range(2))
     area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
     b = safe_divide((x - ax) * (cy - ay) - (cx - ax) * (y - ay), area)
@@ -29,10 +29,10 @@ def _depth_at(corners: Float[Array, "*n 3 3"], x: Array, y: Array) -> tuple[Arra
 def rasterize(
     corners: Float[Array, "triangles 3 3"], shape: tuple[int, int]
 ) -> tuple[Int[Array, "height width"], Float[Array, "height width 3"]]:
-    """For each pixel, the triangle with the largest z (or -1) and the weights of its corners.
+    """Find each pixel's nearest triangle (largest z; -1 for none) and barycentric coordinates.
 
-    Corners are (x, y, z) with x and y in pixels. The work is the summed area of the triangles'
-    boxes, so one code path suits any resolution.
+    Corners are (x, y, z) with x and y in pixels. The cost is the summed area of the triangles'
+    bounding boxes, so one code path suits any resolution.
     """
     height, width = shape
     fixed = jax.lax.stop_gradient(corners)
@@ -42,7 +42,7 @@ def rasterize(
     sides = jnp.maximum(high - low + 1, 0)
     counts = sides[:, 0] * sides[:, 1]
     ends = jnp.cumsum(counts, dtype=jnp.int32)
-    # Depth and triangle share one integer, so that a single scatter settles both.
+    # Depth and triangle index are packed in one integer, so one scatter-max is the z-buffer test.
     bits = len(corners).bit_length()
     far, near = fixed[..., 2].min(), fixed[..., 2].max()
     levels = safe_divide(jnp.asarray(2.0 ** (30 - bits), fixed.dtype), near - far)
@@ -73,7 +73,7 @@ def blend(
     triangles: Int[Array, "height width 3"],
     weights: Float[Array, "height width 3"],
 ) -> Float[Array, "height width k"]:
-    """Interpolate per-vertex `values` over each pixel's triangle."""
+    """Interpolate per-vertex `values` at each pixel, by its barycentric `weights`."""
     return sum(
         (values[triangles[..., i]] * weights[..., i, None] for i in (1, 2)),
         values[triangles[..., 0]] * weights[..., 0, None],
@@ -83,7 +83,7 @@ def blend(
 def uncovered(
     points: Float[Array, "n 3"], corners: Float[Array, "triangles 3 3"], *, margin: float
 ) -> Bool[Array, " n"]:
-    """Whether no triangle lies more than `margin` in front of each (x, y, z) point."""
+    """Occlusion test: whether no triangle lies more than `margin` in front of each point."""
 
     def check(point: Array) -> Array:
         inside, z = _depth_at(corners, point[0], point[1])

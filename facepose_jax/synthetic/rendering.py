@@ -17,16 +17,16 @@ from facepose_jax.synthetic.scene import Scene
 from facepose_jax.synthetic.texture import texture_points
 
 _NECK_JOINT = (0.0, -0.4, -0.42)
-# In face widths. Skin nearer than this to a landmark is the landmark's own surface.
+# In face widths. Skin less than this far in front of a landmark does not occlude it.
 OCCLUSION_MARGIN = 0.04
 
 
 class Rendering(eqx.Module):
-    """A drawn head and the truth about it.
+    """A rendered head and its ground truth.
 
     Attributes:
         image: RGB in [0, 1], black where there is no person.
-        matte: how much of each pixel the person covers.
+        matte: the alpha channel: how much of each pixel the person covers.
         landmarks: the (x, y) of each of the model's nodes, hidden ones too.
         visible: which landmarks the head itself does not hide; hair and glasses don't count.
         placement: the pose, centre and size that were drawn.
@@ -39,7 +39,14 @@ class Rendering(eqx.Module):
     placement: Placement
 
     def over(self, background: Float[Array, "height width 3"]) -> Float[Array, "height width 3"]:
-        """The person in front of `background`."""
+        """Composite the person over a background.
+
+        Args:
+            background: RGB in [0, 1], of the image's size.
+
+        Returns:
+            The RGB composite.
+        """
         return self.image + (1 - self.matte[..., None]) * background
 
 
@@ -52,8 +59,8 @@ def to_screen(
     return jnp.stack([placement.centre[0] + zoom * x, placement.centre[1] - zoom * y, z], axis=1)
 
 
-def _pose(points: Array, body: Array, pose: Array, follow: Array) -> Float[Array, "n 3"]:
-    """Turn the head by `pose`, and the `body` share of each point with the shoulders."""
+def _articulate(points: Array, body: Array, pose: Array, follow: Array) -> Float[Array, "n 3"]:
+    """Linear blend skinning: `body` is each point's weight on the shoulders, against the head."""
     head, shoulders = pose_to_rotation(pose), pose_to_rotation(pose * follow)
     joint = jnp.array([_NECK_JOINT])
     lag = jnp.matmul(points - joint, (shoulders - head).T, precision=EXACT)
@@ -61,6 +68,7 @@ def _pose(points: Array, body: Array, pose: Array, follow: Array) -> Float[Array
 
 
 def _shade(albedo: Array, normals: Array, gloss: Array, scene: Scene) -> Array:
+    """Blinn-Phong shading, with wrapped diffuse lighting."""
     light, shine = scene.ambient * (1 + 0.2 * normals[..., 1]), jnp.zeros_like(gloss)
     for lamp in scene.lights:
         strength = jnp.linalg.norm(lamp)
@@ -80,7 +88,19 @@ def render(
     shape: tuple[int, int],
     oversample: int = 1,
 ) -> Rendering:
-    """Draw `head` into an image of `shape`, with `oversample`² samples a pixel."""
+    """Render a head with a z-buffer, and give its exact landmarks and their visibility.
+
+    Args:
+        model: the morphable model.
+        head: the person.
+        placement: the head's pose, and its position and size in pixels.
+        scene: the lighting, perspective, expression and clothing.
+        shape: (height, width) in pixels.
+        oversample: antialias with `oversample`² samples per pixel.
+
+    Returns:
+        The image on black, its alpha matte and the ground truth.
+    """
     vertices = model.vertices(head.identity, scene.expression)
     node = dict(zip(model.names, vertices[model.nodes], strict=True))
     shirt = sheets.shirt(scene.shirt)
@@ -94,7 +114,7 @@ def render(
     others = len(mesh.vertices) - len(vertices)
     neck = ramp(model.mean[:, 1] + 0.5 * model.mean[:, 2], -6.0, -13.0)
     body = jnp.pad(neck, (0, others)).at[-len(shirt.vertices) :].set(1)
-    turned = _pose(in_face_widths(mesh.vertices), body, placement.pose, scene.follow)
+    turned = _articulate(in_face_widths(mesh.vertices), body, placement.pose, scene.follow)
     screen = to_screen(turned, placement, scene.nearness)
 
     fine = screen.at[:, :2].set((screen[:, :2] + 0.5) * oversample - 0.5)

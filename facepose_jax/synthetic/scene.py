@@ -1,4 +1,4 @@
-"""What changes between two photos of one person: light, camera, posture and dress."""
+"""Session variation between photos of one person: lighting, camera, posture and clothing."""
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -13,13 +13,13 @@ class Scene(eqx.Module):
 
     Attributes:
         lights: directions towards two lamps in camera axes, each scaled by its strength.
-        ambient: light from all around.
-        gloss: the strength of highlights.
+        ambient: the strength of the ambient light.
+        gloss: the strength of specular highlights.
         nearness: the face's width over the camera's distance; 0 has no perspective.
         expression: weights of `HeadModel.expression`.
         follow: how far the shoulders follow the head's yaw, pitch and roll, from 0 to 1.
         glasses: thickness (0 for none), half width, half height, squareness and gray.
-        shirt: the colours of the shirt's grid.
+        shirt: the RGB colours at the vertices of the shirt's mesh.
     """
 
     lights: Float[Array, "*batch 2 3"]
@@ -33,13 +33,29 @@ class Scene(eqx.Module):
 
 
 def random_scene(key: PRNGKeyArray, *, variety: Array | float = 1.0) -> Scene:
-    """Random conditions, from a plain studio at `variety=0` to harsh and varied at 1."""
+    """Draw random lighting, perspective, expression, posture, glasses and clothing.
+
+    Args:
+        key: the source of all randomness.
+        variety: from 0, for fixed soft lighting, a neutral face and no glasses, to 1, for harsh and
+            varied conditions. The shirt and the shoulders' posture vary at any value.
+
+    Returns:
+        A scene for `render`.
+
+    Example:
+        >>> scene = jax.jit(fp.synthetic.random_scene)(jax.random.key(0), variety=0.0)
+        >>> float(scene.ambient), scene.expression.tolist()
+        (0.5, [0.0, 0.0, 0.0, 0.0])
+    """
     dice = Dice(key)
-    studio = jnp.array([[-0.4, 0.5, 0.9], [0.5, 0.2, 0.9]])
+    default_directions = jnp.array([[-0.4, 0.5, 0.9], [0.5, 0.2, 0.9]])
     ambient = 0.5 + variety * dice.uniform(-0.3, 0.25)
     balance = 0.6 + variety * dice.uniform(-0.1, 0.4)
     strengths = (1.15 - ambient) * jnp.stack([balance, 1 - balance])
-    directions = studio + variety * dice.normal(1.0, 2, 3) * jnp.array([[1.1, 0.45, 0.3]])
+    directions = default_directions + variety * dice.normal(1.0, 2, 3) * jnp.array(
+        [[1.1, 0.45, 0.3]]
+    )
     shown = dice.chance(jnp.array([0.4, 0.25, 0.12, 0.2]), 4)
     worn = dice.chance(0.3 * variety)
     pattern = dice.uniform(0, 0.3) * smooth_noise(dice.key(), (6, 25), (6, 25))

@@ -8,7 +8,7 @@ from facepose_jax.synthetic.head import Mesh
 
 
 def sheet(points: Float[Array, "rows columns 3"], colours: Float[Array, "... 3"]) -> Mesh:
-    """Join a grid of points into triangles."""
+    """Triangulate a grid of points."""
     index = np.arange(points[..., 0].size, dtype=np.int32).reshape(points.shape[:2])
     a, b, c, d = (
         i.ravel() for i in (index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:])
@@ -52,7 +52,7 @@ def shirt(colours: Float[Array, "6 25 3"]) -> Mesh:
 
 
 def _tube(path: Float[Array, "n 3"], radius: Array, colour: Float[Array, "3"]) -> Mesh:
-    # A tetrahedral section has width from every direction, whichever way the path runs.
+    # Sweeping a tetrahedron gives a tube that is visible from any side, whichever way it runs.
     section = jnp.array([[1.0, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1], [1, 1, 1]])
     return sheet(path[:, None] + radius * section[None], colour)
 

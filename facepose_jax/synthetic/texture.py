@@ -1,4 +1,4 @@
-"""The map between a head's surface and its texture: directions from inside the skull."""
+"""Texture (UV) mapping, by a spherical projection from a point inside the skull."""
 
 import jax
 import jax.numpy as jnp
@@ -24,7 +24,7 @@ def texture_points(rest: Float[Array, "*n 3"]) -> Float[Array, "*n 2"]:
 def unwrap(
     model: HeadModel,
 ) -> tuple[Int[Array, "rows columns 3"], Float[Array, "rows columns 3"]]:
-    """For each texture pixel, the vertices and weights of the outermost surface behind it."""
+    """For each texel, the outermost triangle's vertex indices and barycentric coordinates."""
     radius = jnp.linalg.norm(model.mean - jnp.array([_CENTRE]), axis=1, keepdims=True)
     corners = jnp.concatenate([texture_points(model.mean), radius], axis=1)[model.triangles]
     # A triangle across the seam at the back of the head is drawn once at either end.
@@ -48,13 +48,17 @@ def texture_from_photos(
     pixels: Float[Array, "views vertices 2"],
     trust: Float[Array, "views vertices"],
 ) -> tuple[Float[Array, "rows columns 3"], Float[Array, "rows columns"]]:
-    """Blend photos of one person into a texture, and say how well each of its pixels was seen.
+    """Build a texture map from photos of one person, as their weighted mean at each texel.
 
     Args:
         model: the mesh that was fitted to the photos.
-        photos: RGB photos.
-        pixels: where each vertex lies in each photo.
+        photos: RGB in [0, 1].
+        pixels: the (x, y) of each vertex in each photo.
         trust: each photo's weight at each vertex; zero where it does not show the vertex.
+
+    Returns:
+        The texture for `Head.texture`, and each texel's total weight. Both are zero at texels that
+        no photo shows.
     """
     surface = unwrap(model)
 
