@@ -10,9 +10,11 @@ from facepose_jax.decisions.impostors import Conditions, Impostors, left_over
 
 # Estimates are raised by this many standard errors, so that few people err on the safe side.
 _CAUTION = 1.3
-# Past the end of the sample, the tail is taken to be as heavy as look-alikes make the Gabor one.
-_ASSUMED_SKEW = 0.05
-_RIDGE = 0.01
+# Past the end of the sample, the tail is taken to be a little heavier than a Gaussian's.
+_ASSUMED_SKEW = 0.02
+# The tail is the best tenth of the scores. Its slope gets margins for few pairs and few scores.
+_TAIL, _FEW_PAIRS, _FEW_SCORES = 0.1, 1.5, 6.0
+_RIDGE = 0.05
 _ALIKE = "the photos all score alike; are they of different people?"
 
 
@@ -54,20 +56,22 @@ def adjusted(usual: Impostors, sample: Sample) -> Impostors:
 def fitted(sample: Sample) -> Impostors:
     """Statistics from nothing, for scores on any scale.
 
-    The mean is a ridge regression on the conditions. The spread is the least for which the assumed
-    tail lies above the sample's own at every quantile that it has enough pairs for.
+    The mean is a ridge regression on the conditions. Only the upper tail matters, so the level and
+    the spread are those of a line through the highest quantiles of what is left.
     """
     scores, middle = sample.scores.astype(float), sample.given[:, 1:].mean(axis=0)
     design = sample.given[:, 1:] - middle
     normal = design.T @ design / len(design) + _RIDGE * np.eye(len(middle))
     slopes = np.linalg.solve(normal, design.T @ scores / len(design))
-    level = np.median(scores - design @ slopes)
-    residuals = scores - design @ slopes - level
 
-    mean = (float(level - middle @ slopes), *slopes.tolist())
-    tail = Impostors(mean, (1.0, 0.0, 0.0, 0.0), _ASSUMED_SKEW, sample.doubt, centred=False)
-    shares = np.geomspace(0.1, 1 / sample.pairs, 8)
-    spread = np.max(np.quantile(residuals, 1 - shares) / list(map(tail.reached_by, shares)))
+    standard = Impostors((0.0,) * 4, (1.0, 0.0, 0.0, 0.0), _ASSUMED_SKEW, 0.0, centred=False)
+    shares = np.geomspace(_TAIL, min(1 / sample.pairs, _TAIL / 10), 12)
+    deviations = np.array(list(map(standard.reached_by, shares)))
+    quantiles = np.quantile(scores - sample.given[:, 1:] @ slopes, 1 - shares)
+    spread, level = np.polyfit(deviations, quantiles, 1)
     if not spread > 1e-6 * np.abs(scores).max():
         raise ValueError(_ALIKE)
-    return replace(tail, spread=(float(spread * (1 + sample.doubt)), 0.0, 0.0, 0.0))
+    # The margin steepens the line about the tail's start, where it is best known.
+    widening = (_FEW_PAIRS * sample.doubt + _FEW_SCORES / np.sqrt(len(scores))) * spread
+    mean = (float(level - widening * deviations[0]), *slopes.tolist())
+    return replace(standard, mean=mean, spread=(float(spread + widening), 0.0, 0.0, 0.0))

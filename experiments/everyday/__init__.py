@@ -1,0 +1,1 @@
+"""Everyday photos: news photos, group photos, covered faces and turned photos."""
