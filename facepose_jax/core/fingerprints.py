@@ -3,16 +3,13 @@
 import dataclasses
 import hashlib
 import json
-import weakref
 from typing import Any
 
 import jax
 import numpy as np
 
+from facepose_jax.core.caching import cache_by_identity
 from facepose_jax.core.layers import MLP_IDENTITY
-
-# By `id`, since modules that hold arrays cannot be hashed.
-_known: dict[int, str] = {}
 
 
 def _as_json(value: Any) -> Any:
@@ -36,10 +33,8 @@ def _as_json(value: Any) -> Any:
     )
 
 
-def fingerprint_of(module: Any, *settings: Any) -> str:
-    """SHA-256 of a module's class name, fields and class-level `settings`. Not for use in `jit`."""
-    if id(module) not in _known:
-        text = json.dumps([module, *settings], default=_as_json, sort_keys=True)
-        _known[id(module)] = hashlib.sha256(text.encode()).hexdigest()
-        weakref.finalize(module, _known.pop, id(module), None)
-    return _known[id(module)]
+@cache_by_identity
+def fingerprint_of(module: Any) -> str:
+    """SHA-256 of a module's class name, fields and any crop. Call it outside `jit`."""
+    settings = [getattr(module, name, None) for name in ("colour", "crop")]
+    return _as_json(json.dumps([module, *settings], default=_as_json, sort_keys=True).encode())

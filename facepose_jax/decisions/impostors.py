@@ -1,9 +1,10 @@
 """How high a face scores with the wrong person, and so from which score to believe a match."""
 
+from dataclasses import dataclass
 from statistics import NormalDist
 
-import equinox as eqx
 import numpy as np
+from jax.tree_util import register_static
 from jaxtyping import ArrayLike, Float, Int
 
 from facepose_jax.io.registry import register
@@ -43,7 +44,9 @@ def left_over(rise: float) -> float:
 
 
 @register("impostors")
-class Impostors(eqx.Module):
+@register_static
+@dataclass(frozen=True)
+class Impostors:
     """The distribution of impostor scores: those of a face with somebody else's model.
 
     Attributes:
@@ -58,12 +61,12 @@ class Impostors(eqx.Module):
             `Recognizer` fills it in if it is None.
     """
 
-    mean: tuple[float, ...] = eqx.field(static=True)
-    spread: tuple[float, ...] = eqx.field(static=True)
-    skew: float = eqx.field(static=True)
-    camera: float = eqx.field(static=True)
-    centred: bool = eqx.field(static=True, default=True)
-    fingerprint: str | None = eqx.field(static=True, default=None)
+    mean: tuple[float, ...]
+    spread: tuple[float, ...]
+    skew: float
+    camera: float
+    centred: bool = True
+    fingerprint: str | None = None
 
     def standardise(self, scores: Float[np.ndarray, "*pairs"], given: Conditions) -> np.ndarray:
         """Scores in deviations above the mean."""

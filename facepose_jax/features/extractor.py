@@ -64,7 +64,7 @@ class Extractor(eqx.Module):
         By default it is a hash of the class's name, its fields, `colour` and `crop`. Override it if
         the features depend on anything else, such as the content of a file.
         """
-        return fingerprint_of(self, self.colour, self.crop)
+        return fingerprint_of(self)
 
     def prepare(self, image: Pixels, location: Location) -> tuple[Pixels, Location]:
         """The arguments of `extract`, from a whole image and a location in its pixels."""

@@ -4,15 +4,16 @@ import contextlib
 import hashlib
 import os
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import equinox
 import jax
 
+from facepose_jax.core.caching import cache_by_identity
 from facepose_jax.io.atomic import replacing
 
 _folder: Path | None = None
@@ -77,30 +78,58 @@ def _is_ours(tree: Any) -> bool:
     return known and all(map(_is_ours, tree.children()))
 
 
+@dataclass(frozen=True, eq=False)
+class _Signature:
+    """A pytree's structure, and each leaf's (shape, dtype) or static value."""
+
+    tree: Any
+    kinds: tuple
+
+    def filled(self, arrays: Iterator[Any]) -> Any:
+        leaves = [kind.value if isinstance(kind, _Static) else next(arrays) for kind in self.kinds]
+        return jax.tree.unflatten(self.tree, leaves)
+
+
+# Equal signatures are one object, and so quick to look up.
+_signature = cache(_Signature)
+
+
+def _flattened(value: Any) -> tuple[_Signature, list[Any]]:
+    leaves, tree = jax.tree.flatten(value)
+    kinds = tuple((x.shape, x.dtype) if hasattr(x, "dtype") else _Static(x) for x in leaves)
+    return _signature(tree, kinds), [x for x in leaves if hasattr(x, "dtype")]
+
+
+_flattened_once = cache_by_identity(_flattened)
+
+
 def kept_jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """`jax.jit`, with keyword arguments and leaves that are no arrays as static.
 
     Tracing takes longer than loading compiled code, so traces are kept too. Those of users' classes
-    are not, since their code may change unseen.
+    are not, since their code may change unseen. A first argument that is a module, such as a graph,
+    is flattened only once.
     """
 
     @cache
-    def variant(folder: Path | None, tree: Any, kinds: tuple, options: tuple) -> Callable[..., Any]:
+    def variant(folder: Path | None, first: _Signature, rest: _Signature, options: tuple) -> Any:
         def flat(*arrays: Any) -> Any:
             given = iter(arrays)
-            leaves = [kind.value if isinstance(kind, _Static) else next(given) for kind in kinds]
-            return partial(function, **dict(options))(*jax.tree.unflatten(tree, leaves))
+            return function(first.filled(given), *rest.filled(given), **dict(options))
 
-        if folder is None or not _is_ours(tree) or any(isinstance(x, _Static) for x in kinds):
+        kinds = first.kinds + rest.kinds
+        ours = _is_ours(first.tree) and _is_ours(rest.tree)
+        if folder is None or not ours or any(isinstance(kind, _Static) for kind in kinds):
             return jax.jit(flat)
-        key = f"{_build()}{jax.default_backend()}{function.__name__}{tree}{kinds}{options}"
+        key = f"{_build()}{jax.default_backend()}{function.__name__}{first}{rest}{options}"
         shapes = tuple(jax.ShapeDtypeStruct(*kind) for kind in kinds)
         return _traced(flat, shapes, folder / f"{hashlib.sha256(key.encode()).hexdigest()}.trace")
 
-    def call(*arguments: Any, **options: Any) -> Any:
-        leaves, tree = jax.tree.flatten(arguments)
-        kinds = tuple((x.shape, x.dtype) if hasattr(x, "dtype") else _Static(x) for x in leaves)
-        arrays = (x for x in leaves if hasattr(x, "dtype"))
-        return variant(_folder, tree, kinds, tuple(options.items()))(*arrays)
+    def call(first: Any, *rest: Any, **options: Any) -> Any:
+        head, weights = (_flattened_once if isinstance(first, equinox.Module) else _flattened)(
+            first
+        )
+        tail, arrays = _flattened(rest)
+        return variant(_folder, head, tail, tuple(options.items()))(*weights, *arrays)
 
     return call
