@@ -1,6 +1,7 @@
 """Cuts photos of any size down to the few array shapes that the jitted functions see."""
 
 import math
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,7 +13,7 @@ from facepose_jax.graph.locating import thumbnail_shape
 from facepose_jax.io.images import UnreadablePhotoError
 
 MOST_SEARCHED = 2**25
-_SIDES = (288, 384, 512)
+_SIDES = (288, 384, 512, 768, 1024, 1536, 2048, 2304, 3072)
 _WINDOW = 320
 _WIDEST_FACE_IN_WINDOW = 112
 
@@ -23,14 +24,16 @@ def in_mode(photo: Image.Image, *, colour: bool) -> Image.Image:
     return photo if photo.mode == mode else photo.convert(mode)
 
 
-def _canvas(image: Image.Image, shape: tuple[int, int], corner: tuple, step: tuple) -> Canvas:
+def _canvas(
+    image: Image.Image | np.ndarray, shape: tuple[int, ...], corner: Any, step: Any
+) -> Canvas:
     """`image` at the top left of an array of `shape`, with its edges repeated."""
     source = np.asarray(image)
     pixels, (height, width) = np.empty(shape + source.shape[2:], np.uint8), source.shape[:2]
     pixels[:height, :width] = source
     pixels[:height, width:] = source[:, -1:]
     pixels[height:] = pixels[height - 1]
-    return Canvas(pixels, *np.array([image.size, corner, step], np.float32))
+    return Canvas(pixels, *np.array([(width, height), corner, step], np.float32))
 
 
 def _bucket(length: int) -> int:
@@ -48,6 +51,16 @@ def thumbnail(photo: Image.Image, smallest_face: float | None) -> Canvas:
     small = photo.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3)
     step = photo.width / width, photo.height / height
     return _canvas(small, (_bucket(height), _bucket(width)), (0, 0), step)
+
+
+def turned(whole: Canvas, turns: int) -> Canvas:
+    """A thumbnail as that of its photo after some anticlockwise quarter turns."""
+    if not turns:
+        return whole
+    width, height = whole.extent.astype(int)
+    order = slice(None, None, -1 if turns % 2 else 1)
+    pixels = np.rot90(whole.pixels[:height, :width], turns)
+    return _canvas(pixels, whole.pixels.shape[order], (0, 0), whole.step[order])
 
 
 def window(
@@ -71,4 +84,6 @@ def window(
         min(photo.height, y + reach),
     )
     reduced = in_mode(photo.reduce(factor, box), colour=colour)
-    return _canvas(reduced, (side, side), box[:2], (factor, factor))
+    # A last row or column may stand for fewer pixels than the others.
+    extent = np.subtract(box[2:], box[:2], dtype=np.float32) / factor
+    return _canvas(reduced, (side, side), box[:2], (factor, factor))._replace(extent=extent)

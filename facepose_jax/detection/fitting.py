@@ -1,6 +1,7 @@
 """Fits the graph to one face of a photo, from a rough placement, a box or some landmarks."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,13 @@ from jaxtyping import Array, ArrayLike
 from PIL import Image
 
 from facepose_jax.core.placement import Placement
+from facepose_jax.core.sampling import pyramid
 from facepose_jax.core.trees import on_host, stack
 from facepose_jax.detection.canvases import window
 from facepose_jax.graph import FaceGraph, Location, from_landmarks, track
 from facepose_jax.graph.canvas import Canvas
 from facepose_jax.graph.locating import duplicates, refine_in_window
-from facepose_jax.graph.matching import search_box
+from facepose_jax.graph.matching import discount_covered, search_box
 from facepose_jax.runtime.compiled import kept_jit
 
 Landmarks = Mapping[str, ArrayLike] | ArrayLike
@@ -46,6 +48,12 @@ def _search_box(graph: FaceGraph, canvas: Canvas, box: Array) -> tuple[Placement
 def _track(graph: FaceGraph, canvas: Canvas, previous: Placement) -> Location:
     here = track(graph, canvas.image, canvas.placement_here(previous), extent=canvas.extent)
     return canvas.location_in_photo(here)
+
+
+@kept_jit
+def _discount_covered(graph: FaceGraph, canvas: Canvas, _: Placement, at: Location) -> Location:
+    here = discount_covered(graph, pyramid(canvas.image), canvas.location_here(at))
+    return replace(at, visibility=here.visibility)
 
 
 _refine, _from_landmarks = kept_jit(refine_in_window), kept_jit(from_landmarks)
@@ -82,8 +90,10 @@ def _fit_landmarks(graph: FaceGraph, photo: Image.Image, points: np.ndarray) -> 
     if known.sum() < 4:
         raise ValueError(f"a face needs at least four known landmarks, got {known.sum()}")
     laid = on_host(_from_landmarks(graph.shape, points, np.array(photo.size[::-1])))
-    if known.all() or not laid.found:
+    if not laid.found:
         return Detection(laid)
+    if known.all():
+        return _in_window(_discount_covered, graph, photo, laid.placement, laid)
     return fit_from(graph, photo, laid.placement, 2 * _POINTED_OUT)
 
 

@@ -28,10 +28,15 @@ class SearchOptions:
     Attributes:
         max_faces: the most faces to return.
         smallest_face: the narrowest face to look for, in pixels, or None for the locator's choice.
+        small_faces: whether that choice should suit a group photo.
+        retry: whether to try harder if nothing is found, as for a photo on its side. Most frames of
+            a video don't ask for that.
     """
 
     max_faces: int = 1
     smallest_face: float | None = None
+    small_faces: bool = False
+    retry: bool = True
 
     def __post_init__(self) -> None:
         if not 1 <= self.max_faces <= MOST_FACES:

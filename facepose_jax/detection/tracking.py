@@ -1,6 +1,7 @@
 """Follows faces through the frames of a video."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from PIL import Image
 
@@ -34,9 +35,10 @@ class Tracker:
         most = self._options.max_faces
         followed = (self._locator.follow(self._graph, frame, last) for last in _sure(self._faces))
         faces = distinct_faces(_sure(followed))
-        room = len(faces) < most and self._frames % _FRAMES_PER_SEARCH == 0
-        if room or not faces or len(faces) < len(self._faces):
-            fresh = self._locator.locate(self._graph, frame, self._options)
+        due, lost = self._frames % _FRAMES_PER_SEARCH == 0, len(faces) < len(self._faces)
+        if lost or not faces or (due and len(faces) < most):
+            options = replace(self._options, retry=not faces and (due or lost))
+            fresh = self._locator.locate(self._graph, frame, options)
             faces = distinct_faces([*faces, *fresh])[:most]
         self._faces, self._frames = faces, self._frames + 1
         return faces

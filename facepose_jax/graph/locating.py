@@ -28,13 +28,15 @@ def check_smallest_face(width: float | None) -> None:
         raise ValueError(f"smallest_face must be at least {NARROWEST_FACE} pixels, got {width}")
 
 
-def thumbnail_shape(height: int, width: int, smallest_face: float | None) -> tuple[int, int]:
-    """The (height, width) at which the scan just reaches faces `smallest_face` pixels wide.
+def usual_smallest_face(height: int, width: int) -> float:
+    """The narrowest face to look for by default: a tenth of the shorter side, and 29 pixels."""
+    return max(SMALLEST_FACE, min(height, width) / 10)
 
-    The default is a tenth of the shorter side, or 29 pixels if that is more.
-    """
+
+def thumbnail_shape(height: int, width: int, smallest_face: float | None) -> tuple[int, int]:
+    """The (height, width) at which the scan just reaches faces `smallest_face` pixels wide."""
     check_smallest_face(smallest_face)
-    zoom = SMALLEST_FACE / (smallest_face or max(SMALLEST_FACE, min(height, width) / 10))
+    zoom = SMALLEST_FACE / (smallest_face or usual_smallest_face(height, width))
     return max(1, round(zoom * height)), max(1, round(zoom * width))
 
 

@@ -10,7 +10,8 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.sampling import Pyramid, crop, plain_frame, pyramid
-from facepose_jax.graph import polisher, pose_grid, refiner
+from facepose_jax.graph import occlusion, polisher, pose_grid, refiner
+from facepose_jax.graph.occlusion import OcclusionDetector
 from facepose_jax.graph.polisher import Polisher
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
@@ -31,7 +32,7 @@ _DOUBT, _TEMPERATURE = 18.0, 5.0
 
 
 class FaceGraph(eqx.Module):
-    """The learned detector and landmark model: a 3D face shape and a cascade of four levels.
+    """The learned detector and landmark model: a 3D face shape and a cascade of levels.
 
     Attributes:
         shape: the nodes, their names and their visibility by viewing direction.
@@ -39,6 +40,7 @@ class FaceGraph(eqx.Module):
         pose_grid: matches the rigid graph at each pose of a grid, at the best proposals.
         refiner: regresses the pose, position, size and shape.
         polisher: moves the nodes of the eyes, the mouth and the nose's tip once more.
+        occlusion: tells which nodes are covered or blurred. Without it none counts as such.
     """
 
     shape: FaceShape
@@ -46,6 +48,7 @@ class FaceGraph(eqx.Module):
     pose_grid: PoseGrid
     refiner: Refiner
     polisher: Polisher
+    occlusion: OcclusionDetector | None = None
 
     def __repr__(self) -> str:
         weights = sum(map(np.size, jax.tree.leaves(self)))
@@ -104,6 +107,18 @@ def _polish(graph: FaceGraph, levels: Pyramid, placement: Placement, landmarks: 
     return refiner.to_image(graph.shape, frame, replace(estimate, landmarks=moved))[1]
 
 
+def discount_covered(graph: FaceGraph, levels: Pyramid, location: Location) -> Location:
+    """The location with hardly any weight on the nodes that are covered or blurred."""
+    if graph.occlusion is None:
+        return location
+    frame, _ = refiner.facing_right(location.placement)
+    patch = crop(levels, frame, pixels=occlusion.PIXELS, span=occlusion.SPAN)
+    points = refiner.to_crop(graph.shape, frame, location.placement, location.landmarks).landmarks
+    weights = occlusion.node_weights(graph.occlusion(patch, points))
+    weights = jnp.where(frame.side < 0, weights[graph.shape.mirror], weights)
+    return replace(location, visibility=location.visibility * weights)
+
+
 def refine(
     graph: FaceGraph,
     image: Image,
@@ -143,7 +158,8 @@ def refine(
     if extent is None:
         extent = jnp.array(image.shape[::-1], landmarks.dtype)
     confidence = jax.nn.sigmoid((odds + 2 * face_odds[-1] - _DOUBT) / _TEMPERATURE)
-    return lay_graph(graph.shape, placement, landmarks, confidence, extent)
+    location = lay_graph(graph.shape, placement, landmarks, confidence, extent)
+    return discount_covered(graph, levels, location)
 
 
 def search_box(

@@ -12,6 +12,8 @@ from facepose_jax.core.sampling import sample
 
 # The probability of a face from which a location counts as found.
 FOUND = 0.5
+# A covered node's weight. It is not zero, so that a face of which nothing is seen can be ranked.
+COVERED = 2.0**-7
 
 
 class FaceShape(eqx.Module):
@@ -57,8 +59,9 @@ class Location(eqx.Module):
     Attributes:
         placement: the head's pose, centre and size.
         landmarks: the (x, y) of every node, hidden ones too.
-        visibility: each node's weight, 0 where the head hides it or it is outside the image.
-        box: x0, y0, x1, y1 around the face, from forehead to chin. It may overhang the image.
+        visibility: each node's weight: 0 where the head hides it or it is outside the image, and
+            near 0 where it is covered or too blurred to read.
+        box: x0, y0, x1, y1 around the face, from forehead to chin. It lies within the image.
         confidence: from 0 to 1, that this is a face.
     """
 
@@ -87,8 +90,13 @@ class Location(eqx.Module):
 
     @property
     def hidden(self) -> Bool[Array, "*batch nodes"]:
-        """Which nodes cannot be seen."""
+        """Which nodes the head hides, or lie outside the image."""
         return self.visibility == 0
+
+    @property
+    def covered(self) -> Bool[Array, "*batch nodes"]:
+        """Which of the other nodes lie under something, such as sunglasses, or are a blur."""
+        return (self.visibility > 0) & (self.visibility <= COVERED)
 
 
 def lay_graph(
@@ -105,4 +113,5 @@ def lay_graph(
     front = shape.nodes[:, 2:] >= 0
     low = jnp.min(landmarks, axis=0, where=front, initial=jnp.inf)
     high = jnp.max(landmarks, axis=0, where=front, initial=-jnp.inf)
-    return Location(placement, landmarks, visibility, jnp.concatenate([low, high]), confidence)
+    box = jnp.clip(jnp.concatenate([low, high]), 0, jnp.tile(extent, 2) - 1)
+    return Location(placement, landmarks, visibility, box, confidence)

@@ -11,6 +11,7 @@ from facepose_jax.gallery.fused import FusedParts
 from facepose_jax.gallery.pose_models import PoseCoefficients
 from facepose_jax.gallery.templates import TemplateSet
 from facepose_jax.graph.filters import Dense
+from facepose_jax.graph.occlusion import OcclusionDetector
 from facepose_jax.graph.polisher import Polisher
 from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
@@ -45,6 +46,7 @@ _CORE = {
     "linear_basis": implicit.LinearBasis,
     "location": graph.Location,
     "mirror": implicit.Mirror,
+    "occlusion_detector": OcclusionDetector,
     "piecewise_basis": implicit.PiecewiseBasis,
     "placement": Placement,
     "polisher": Polisher,

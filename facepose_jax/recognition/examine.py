@@ -131,7 +131,8 @@ def examine(
         recognizer: the shipped one by default.
         max_faces: how many of a photo's likeliest faces to take. They come from left to right.
         smallest_face: the narrowest face to look for, in pixels. By default a tenth of the shorter
-            side, and at least 29.
+            side, and at least 29. If several faces are asked for or none is found, it is a
+            hundredth of the longer side, and at least 20.
         boxes: in place of the search, for each photo a box (x0, y0, x1, y1) in pixels, a list of
             boxes, or None to search it. Each box gives one result, in their order.
         landmarks: likewise, with a face as a dictionary of four or more (x, y) by name, as an array
@@ -146,5 +147,6 @@ def examine(
         >>> result.status, result.location.landmarks.shape, result.face.features.shape
         ('ok', (47, 2), (47, 32))
     """
-    examiner = Examiner(recognizer or default_recognizer(), SearchOptions(max_faces, smallest_face))
+    options = SearchOptions(max_faces, smallest_face, small_faces=max_faces > 1)
+    examiner = Examiner(recognizer or default_recognizer(), options)
     return chain.from_iterable(examiner.each(inputs_of(photos, boxes, landmarks)))

@@ -56,7 +56,7 @@ def untrained_graph(shape: FaceShape, key: PRNGKeyArray, *, width: int = 32) -> 
     )
 
 
-def _optimiser(steps: int, rate: float) -> optax.GradientTransformation:
+def optimiser_for(steps: int, rate: float) -> optax.GradientTransformation:
     """Muon for the filters, which needs far fewer steps than Adam, and Adam for the rest."""
     warm = max(1, steps // 30)
     up, down = optax.linear_schedule(0, rate, warm), optax.linear_schedule(rate, 0, steps)
@@ -151,7 +151,7 @@ def train_graph(
         plan.items(), steps, jax.random.split(key, 4), strict=True
     ):
         if count:
-            optimiser = _optimiser(count, rate)
+            optimiser = optimiser_for(count, rate)
             level = _train_level(
                 getattr(graph, name),
                 *task,
