@@ -10,7 +10,7 @@ from experiments.training.backgrounds import training_backgrounds
 from experiments.training.photos import graph_shape, london_portraits, pointing_portraits
 from experiments.training.renders import rendered_pairs, rendered_portraits
 from facepose_jax.core.trees import concatenate, take
-from facepose_jax.graph.matching import FaceGraph, locate
+from facepose_jax.graph import FaceGraph, locate
 from facepose_jax.graph.training.portraits import FACE_PIXELS, Portrait
 from facepose_jax.graph.training.train import Steps, train_graph, untrained_graph
 

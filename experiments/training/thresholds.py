@@ -1,92 +1,156 @@
-"""Fits how each kind of model scores with the wrong person, on the training people."""
+"""Fits how each person model scores with the wrong person, on training people and open faces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from statistics import NormalDist
+from typing import NamedTuple
 
+import jax
 import numpy as np
 from PIL import Image
+from scipy.optimize import nnls
 
 import facepose_jax as fp
-from experiments import data, protocols
+from experiments import data
+from experiments.training.backgrounds import training_backgrounds
 from experiments.training.cameras import CAMERAS
-from facepose_jax.core.trees import take
-from facepose_jax.decisions.impostors import Impostors, conditions
-from facepose_jax.implicit.coverage import closeness
+from experiments.training.conditions import spoiled
+from experiments.training.occlusion import located_portraits
+from experiments.training.photos import london_portraits
+from experiments.training.renders import rendered_portraits
+from facepose_jax.core.trees import stack, take
+from facepose_jax.decisions.cohort import Cohort, fit_cohort
+from facepose_jax.graph import FaceShape, Portrait
+from facepose_jax.graph.fitting import place_at_pose
+from facepose_jax.recognition.matcher import Matcher
 
-# Real cameras differ more than the simulated ones, which all start from two that training saw.
-_CAMERA_MARGIN = 2
+# What a camera or a light that training has not seen may add, in deviations.
+_CAMERA = 0.7
+_SCORES_PER_SITE, _MOST_PROBES = 4000, 130
 
 
-def _london() -> tuple[list, float, list[np.ndarray], np.ndarray]:
-    """Photos, a face's width, and the indices of galleries and probes as (people, views)."""
-    paths = [path for person in data.people("london", "train") for path in data.london(person)]
-    index = np.arange(len(paths)).reshape(-1, 10)
+class Site(NamedTuple):
+    """People under one camera or cover: for each, the views to enrol and those to probe with."""
+
+    enrolled: list[list[fp.Result]]
+    probes: list[list[fp.Result]]
+
+
+@jax.jit
+def _spoil(shape: FaceShape, one: Portrait, background: jax.Array, key: jax.Array) -> jax.Array:
+    behind, at = background / 255, place_at_pose(shape, one.landmarks, one.pose)
+    image = one.image / 255 + (1 - one.matte / 255) * behind
+    return spoiled(key, shape, image, at, one.landmarks, behind)[0].clip(0, 1)
+
+
+def _spoiled_faces(
+    recognizer: fp.Recognizer, portraits: Portrait, seeds: Iterable[int]
+) -> list[fp.Result]:
+    """The portraits in turn, each under its seed's conditions. Only readable faces are kept."""
+    scenes, count = training_backgrounds(300)[:, :160, :160], len(portraits.pose)
+    photos = (
+        _spoil(
+            recognizer.graph.shape,
+            take(portraits, i % count),
+            scenes[seed % 300],
+            jax.random.key(seed),
+        )
+        for i, seed in enumerate(seeds)
+    )
+    return [r for r in fp.examine(photos, recognizer=recognizer) if not r.obscured]
+
+
+def cohort_of(recognizer: fp.Recognizer) -> Cohort:
+    """From generated and rendered faces alone, as they are and under random conditions."""
+    generated = located_portraits(recognizer.graph, "sfhq_t2i", "faker")
+    rendered = take(rendered_portraits("procedural", 2400), slice(0, 7500, 5))
+    results = [r for r in fp.examine(generated.image, recognizer=recognizer) if not r.obscured]
+    results += _spoiled_faces(recognizer, generated, range(2 * len(generated.pose)))
+    results += _spoiled_faces(recognizer, rendered, range(10**5, 10**5 + 1500))
+    return fit_cohort(stack(result.face for result in results))
+
+
+def _one_photo_each(results: list[fp.Result]) -> Site:
+    return Site(*[[[result] for result in results]] * 2)
+
+
+def _laboratory_sites(recognizer: fp.Recognizer) -> Iterator[Site]:
+    london = [path for person in data.people("london", "train") for path in data.london(person)]
+    index = np.arange(len(london)).reshape(-1, 10)
     chosen = [0], [1], [2], [1, 2, 3], [0, 1, 2, 3, 4]
-    return paths, 225, [index[:, views] for views in chosen], index[:, 5:]
+    sets = [(london, 225, [index[:, views] for views in chosen], index[:, 5:])]
 
-
-def _pointing() -> tuple[list, float, list[np.ndarray], np.ndarray]:
     photos = data.pointing("train")
     first, yaw, pitch = np.array([(p.series == 1, p.yaw, p.pitch) for p in photos]).T
-    level = (first == 1) & (pitch == 0)
-    masks = [level & np.isin(yaw, own) for own in ([0], [90], [-45, 0, 45], yaw)]
+    masks = [(first == 1) & (pitch == 0) & np.isin(yaw, own) for own in ([0], [-45, 0, 45], yaw)]
     people = len({photo.person for photo in photos})
-    *galleries, probes = (
-        np.flatnonzero(mask).reshape(people, -1) for mask in (*masks, first == 1, first == 0)
-    )
-    return [photo.path for photo in photos], 90, galleries, probes
+    rows = [np.flatnonzero(mask).reshape(people, -1) for mask in (*masks, first == 1, first == 0)]
+    sets.append(([photo.path for photo in photos], 90, rows[:-1], rows[-1]))
 
-
-def _sites(recognizer: fp.Recognizer) -> Iterator[tuple[fp.Face, list[np.ndarray], np.ndarray]]:
-    for paths, width, galleries, probes in (_london(), _pointing()):
+    for paths, width, galleries, probes in sets:
         for camera in CAMERAS.values():
-            photos = (camera(Image.open(path).convert("L"), width) for path in paths)
-            yield protocols.faces_in(photos, recognizer=recognizer), galleries, probes
+            images = (camera(Image.open(path).convert("L"), width) for path in paths)
+            seen = list(fp.examine(images, recognizer=recognizer))
+            for enrolled in galleries:
+                yield Site(*([[seen[i] for i in own] for own in x] for x in (enrolled, probes)))
 
 
-def _pairs(
-    kind: fp.gallery.PersonModel, faces: fp.Face, galleries: list, probes: np.ndarray
-) -> np.ndarray:
-    """A row for each impostor pair: its conditions, then its score."""
-    asked, rows = take(faces, probes.ravel()), []
-    wrong = ~np.eye(len(probes), dtype=bool).repeat(probes.shape[1], axis=0)
-    for index in galleries:
-        scores = protocols.match(kind, views := take(faces, index), asked)
-        coverage = closeness(views.angles[None], asked.angles[:, None, None]).max(axis=2)
-        given = conditions(coverage, asked.angles[:, :1], index.shape[1])
-        rows.append(np.dstack([given, scores])[wrong & np.isfinite(scores)])
-    return np.concatenate(rows)
+def _sites(recognizer: fp.Recognizer) -> Iterator[tuple[Site, float]]:
+    """With how much each counts. Everybody at a covered site wears the very same cover."""
+    yield from ((site, 1.0) for site in _laboratory_sites(recognizer))
+    everyday, rng = (
+        located_portraits(recognizer.graph, "congress", "fairface"),
+        np.random.default_rng(0),
+    )
+    bare = [r for r in fp.examine(everyday.image, recognizer=recognizer) if not r.obscured]
+    for some in np.array_split(rng.permutation(len(bare)), 8):
+        yield _one_photo_each([bare[index] for index in some]), 4.0
+    # Each London person has 20 portraits, of which the fifth is the neutral frontal photo.
+    for number, source in enumerate([everyday, take(london_portraits(), slice(4, None, 20))]):
+        for seed in range(1000 * number, 1000 * number + 60):
+            some = take(source, rng.permutation(len(source.pose))[:16])
+            if len(results := _spoiled_faces(recognizer, some, [seed] * 16)) >= 8:
+                yield _one_photo_each(results), 0.3
 
 
-def _fit(sites: list[np.ndarray]) -> Impostors:
-    """Regressions for the first site, with a shift and a stretch for each of the others."""
-    given, scores = np.split(np.concatenate(sites), [-1], axis=1)
-    site = np.eye(len(sites))[:, 1:].repeat(list(map(len, sites)), axis=0)
-    scale, terms = np.ones_like(scores), given.shape[1]
-    for _ in range(3):
-        design = np.hstack([given, site * scale])
-        mean = np.linalg.lstsq(design, scores)[0]
-        misses = scores - design @ mean
-        spread = np.linalg.lstsq(design, np.sqrt(np.pi / 2) * np.abs(misses))[0]
-        scale = given @ spread[:terms]
-    # Only five people have many views, which is too few to trust a spread that falls with them.
-    usual = np.append(spread[: terms - 1], max(spread[terms - 1, 0], 0))
+def _impostor_rows(recognizer: fp.Recognizer, model: str, site: Site, count: int) -> np.ndarray:
+    """For `count` random impostor pairs, a row of their conditions' terms and then their score."""
+    usable = {str(i): [r for r in own if not r.obscured] for i, own in enumerate(site.enrolled)}
+    people = {name: own for name, own in usable.items() if own}
+    roster = fp.enroll(people, recognizer=recognizer, model=model, trust=True).roster
+    probes = [(str(i), r) for i, own in enumerate(site.probes) for r in own if not r.obscured]
+    matcher, rng, rows = Matcher(roster), np.random.default_rng(0), []
+    probes = [probes[index] for index in rng.permutation(len(probes))[:_MOST_PROBES]]
+    for (name, _), (result, scores) in zip(
+        probes, matcher.scored(r for _, r in probes), strict=True
+    ):
+        terms = matcher.conditions(result, range(len(scores))).terms()
+        rows.append(np.column_stack([terms, scores])[np.array(roster.names) != name])
+    return rng.choice(np.concatenate(rows), count)
+
+
+def _fit(rows: np.ndarray, cohort: Cohort) -> fp.Impostors:
+    """Regressions of the scores, and of their distances from that, on the conditions."""
+    given, scores = rows[:, :-1], rows[:, -1]
+    mean = np.linalg.lstsq(given, scores)[0]
+    misses = scores - given @ mean
+    # No term may lower the spread, so it stays positive under any conditions.
+    spread = nnls(given, np.sqrt(np.pi / 2) * np.abs(misses))[0]
     shares = np.array([1e-2, 1e-3, 1e-4])
     z = -np.vectorize(NormalDist().inv_cdf)(shares)
-    skew = np.max((np.quantile(misses / (design @ spread), 1 - shares) - z) / (z * z - 1))
-    return Impostors(
-        *(tuple(x.round(4).tolist()) for x in (mean[:terms, 0], usual)),
-        round(float(skew), 3),
-        round(float(_CAMERA_MARGIN * mean[terms:].max()), 2),
-    )
+    skew = np.mean((np.quantile(misses / (given @ spread), 1 - shares) - z) / (z * z - 1))
+    weights = (tuple(x.round(4).tolist()) for x in (mean, spread))
+    return fp.Impostors(*weights, round(max(float(skew), 0), 3), _CAMERA, cohort=cohort)
 
 
-def impostors_of(recognizer: fp.Recognizer) -> dict[str, Impostors]:
-    """For each of its kinds, from galleries of 1 to 65 photos a person under each camera."""
-    sites = list(_sites(recognizer))
-    fits = {
-        name: _fit([_pairs(kind, *site) for site in sites])
-        for name, kind in recognizer.kinds.items()
-    }
+def impostors_of(recognizer: fp.Recognizer, cohort: Cohort) -> dict[str, fp.Impostors]:
+    """For each of its models, from galleries of 1 to 65 photos a person."""
+    blank = fp.Impostors((0,) * 8, (1,) * 8, 0, 0, cohort=cohort)
+    recognizer = replace(recognizer, impostors=dict.fromkeys(recognizer.kinds, blank))
+    rows: dict[str, list[np.ndarray]] = {model: [] for model in recognizer.kinds}
+    for site, share in _sites(recognizer):
+        for model, own in rows.items():
+            own.append(_impostor_rows(recognizer, model, site, int(share * _SCORES_PER_SITE)))
+    fits = {model: _fit(np.concatenate(own), cohort) for model, own in rows.items()}
     print(fits)
     return fits

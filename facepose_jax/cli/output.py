@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from tqdm import tqdm
 
+from facepose_jax.recognition.matcher import UNCALIBRATED
 from facepose_jax.recognition.recognizer import Recognizer
 from facepose_jax.recognition.results import Result
 
@@ -43,6 +44,7 @@ def _record(result: Result, nodes: Sequence[str]) -> dict[str, Any]:
         line |= zip(("yaw", "pitch", "roll"), _rounded(np.degrees(location.pose), 2), strict=True)
         line["landmarks"] = dict(zip(nodes, _rounded(location.landmarks, 2), strict=True))
         line["hidden"] = [nodes[i] for i in np.flatnonzero(location.hidden).tolist()]
+        line["covered"] = [nodes[i] for i in np.flatnonzero(location.covered).tolist()]
     if result.threshold is not None:
         line["threshold"] = round(result.threshold, 4)
     if result.reason is not None:
@@ -58,11 +60,17 @@ def located(result: Result) -> Answer:
     return {}, pose + ", box {:.0f} {:.0f} {:.0f} {:.0f}".format(*result.location.box)
 
 
+def _why(result: Result) -> str:
+    # That a gallery is not calibrated is said once, as a warning.
+    return "" if result.reason in (None, UNCALIBRATED) else f"; {result.reason}"
+
+
 def identified(result: Result) -> Answer:
     """What `identify` says."""
     candidates = [{"name": c.name, "score": round(c.score, 4)} for c in result.candidates]
     ranking = ", ".join(f"{c.name} {c.score:.2f}" for c in result.candidates)
     words = f"{result.match or 'unknown'} ({ranking or 'nobody is enrolled'})"
+    words += _why(result)
     return {"match": result.match, "candidates": candidates}, words
 
 
@@ -73,6 +81,7 @@ def verified(result: Result) -> Answer:
     accepted, score = result.match is not None, result.candidates[0].score
     needed = "no threshold" if result.threshold is None else f"threshold {result.threshold:.2f}"
     words = f"{'yes' if accepted else 'no'} (score {score:.2f}, {needed})"
+    words += _why(result)
     return {"accepted": accepted, "score": round(score, 4)}, words
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from facepose_jax.decisions.impostors import Conditions, Impostors, left_over
+from facepose_jax.decisions.impostors import POSE_TERMS, Impostors, Terms, left_over
 
 # Estimates are raised by this many standard errors, so that few people err on the safe side.
 _CAUTION = 1.3
@@ -23,12 +23,12 @@ class Sample(NamedTuple):
 
     Attributes:
         scores: one for each pair of a face and a model.
-        given: their conditions.
+        given: the terms of their conditions.
         pairs: how many ordered pairs of people they come from. Scores of one pair are alike.
     """
 
     scores: Float[np.ndarray, " scores"]
-    given: Conditions
+    given: Terms
     pairs: int
 
     @property
@@ -48,7 +48,7 @@ def adjusted(usual: Impostors, sample: Sample) -> Impostors:
     scale = max(spread, tail / usual.reached_by(0.01)) * (1 + sample.doubt / np.sqrt(2))
     if not scale > 0.1:
         raise ValueError(_ALIKE)
-    scale /= left_over(shift * np.average(sample.given @ usual.spread, weights=weights))
+    scale /= left_over(shift * np.average(usual.moments(sample.given)[1], weights=weights))
     spreads = tuple((scale * np.array(usual.spread)).tolist())
     return replace(usual, spread=spreads, camera=float(shift / scale + sample.doubt))
 
@@ -59,15 +59,15 @@ def fitted(sample: Sample) -> Impostors:
     The mean is a ridge regression on the conditions. Only the upper tail matters, so the level and
     the spread are those of a line through the highest quantiles of what is left.
     """
-    scores, middle = sample.scores.astype(float), sample.given[:, 1:].mean(axis=0)
-    design = sample.given[:, 1:] - middle
-    normal = design.T @ design / len(design) + _RIDGE * np.eye(len(middle))
+    scores, terms = sample.scores.astype(float), sample.given[:, 1:POSE_TERMS]
+    design = terms - terms.mean(axis=0)
+    normal = design.T @ design / len(design) + _RIDGE * np.eye(len(terms.T))
     slopes = np.linalg.solve(normal, design.T @ scores / len(design))
 
     standard = Impostors((0.0,) * 4, (1.0, 0.0, 0.0, 0.0), _ASSUMED_SKEW, 0.0, centred=False)
     shares = np.geomspace(_TAIL, min(1 / sample.pairs, _TAIL / 10), 12)
     deviations = np.array(list(map(standard.reached_by, shares)))
-    quantiles = np.quantile(scores - sample.given[:, 1:] @ slopes, 1 - shares)
+    quantiles = np.quantile(scores - terms @ slopes, 1 - shares)
     spread, level = np.polyfit(deviations, quantiles, 1)
     if not spread > 1e-6 * np.abs(scores).max():
         raise ValueError(_ALIKE)

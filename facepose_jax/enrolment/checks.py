@@ -1,29 +1,26 @@
-"""Keeps other people's faces out of a person's model."""
+"""Keeps other people's faces out of a person's model, and never a right one on weak evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import chain
 from typing import Literal, NamedTuple, TypeVar
 
-import jax
 import numpy as np
-from jaxtyping import Array
 
-from facepose_jax import gallery
-from facepose_jax.core.face import Face
-from facepose_jax.decisions.impostors import conditions
+from facepose_jax.enrolment.consistency import evenly, genuine_strengths, originals, pair_strengths
 from facepose_jax.enrolment.updates import NewView, with_views
-from facepose_jax.implicit.coverage import closeness
-from facepose_jax.recognition.matcher import BATCH, Matcher, Scores, as_batch, ranked, view_angles
+from facepose_jax.recognition.matcher import BATCH, OBSCURED, Matcher, Scores, ranked
 from facepose_jax.recognition.roster import Roster
-from facepose_jax.runtime.compiled import kept_jit
 
 # The shares of strangers who would pass: for two views to be linked, for a view to be like its
 # person, and for it to be taken for somebody else who is enrolled.
-_LINKED, _ALIKE, _ANOTHER = 0.002, 0.05, 1e-4
+_LINKED, _ALIKE, _ANOTHER = 0.002, 0.02, 1e-4
 # Further from a person's views than this closeness, a low score says little.
-_TELLING = 0.45
-Verdict = Literal["alike", "untold", "unlike", "another"]
+_TELLING = 0.15
+# A low score is evidence only where right photos hardly ever get one: where four in five of at
+# least this many views stand this many deviations above strangers with their person's others.
+_FEWEST_VIEWS, _RELIABLE = 6, 3.5
+Verdict = Literal["alike", "undecided", "unlike", "another"]
 Answer = TypeVar("Answer")
 
 
@@ -35,98 +32,125 @@ class Checked(NamedTuple):
     doubts: dict[NewView, str]
 
 
-@kept_jit
-def _pair_scores(kind: gallery.PersonModel, faces: Face) -> Array:
-    return gallery.score(gallery.enroll(kind, jax.tree.map(lambda x: x[:, None], faces)), faces)
+def _by_name(views: list[NewView]) -> dict[str, list[NewView]]:
+    groups = defaultdict(list)
+    for view in views:
+        groups[view.name].append(view)
+    return groups
 
 
-def _founders(roster: Roster, views: list[NewView]) -> list[NewView]:
+def _seed_views(roster: Roster, views: list[NewView]) -> list[NewView]:
     """The largest group among some of a new person's views that sure matches link together."""
-    if len(views) < 3:
+    if len(views) < 3 or (impostors := roster.impostors) is None:
         return views[:1]
-    some = views[:: -(-len(views) // BATCH)]
-    faces, impostors = as_batch([view.face for view in some]), roster.impostors
-    assert impostors is not None
-    angles = view_angles(faces)
-    given = conditions(closeness(angles[None], angles[:, None]), angles[:, :1], 1)
-    sure = impostors.standardise(np.asarray(_pair_scores(roster.kind, faces)), given)
-    links = (sure + sure.T) / 2 > impostors.reached_by(_LINKED) + impostors.camera
-    links = links[: len(some), : len(some)] | np.eye(len(some), dtype=bool)
+    some = evenly(views, BATCH)
+    strengths, _ = pair_strengths(roster, [view.face for view in some])
+    links = (strengths > impostors.reached_by(_LINKED)) | np.eye(len(some), dtype=bool)
     groups = np.linalg.matrix_power(links, len(some))
     return [some[index] for index in np.flatnonzero(groups[groups.sum(axis=1).argmax()])]
 
 
-def _without(scores: Scores, person: int) -> Scores:
-    return np.where(np.arange(len(scores)) == person, -np.inf, scores)
-
-
-def _double(matcher: Matcher, view: NewView, scores: Scores) -> int | None:
+def _other_match(matcher: Matcher, view: NewView, scores: Scores, own: int) -> int | None:
     """The other enrolled person whom this view surely matches, if any."""
-    others = _without(scores, matcher.roster.names.index(view.name))
+    others = np.where(np.arange(len(scores)) == own, -np.inf, scores)
     for best in ranked(others, 1).tolist():
-        if others[best] >= matcher.threshold(view.face, others, best, _ANOTHER / len(scores)):
-            return best
+        if matcher.obstacle(view.result, best) is None:
+            bar = matcher.threshold(view.result, others, best, _ANOTHER, len(scores))
+            return best if others[best] >= bar else None
     return None
 
 
-def _verdict(matcher: Matcher, view: NewView, scores: Scores) -> Verdict:
-    own, double = matcher.roster.names.index(view.name), _double(matcher, view, scores)
-    rivals = scores if double is None else _without(scores, double)
-    if scores[own] >= matcher.threshold(view.face, rivals, own, _ALIKE):
+def _verdict(matcher: Matcher, view: NewView, scores: Scores, own: int) -> Verdict:
+    assert matcher.impostors is not None
+    given = matcher.conditions(view.result, [own])
+    strength = matcher.impostors.standardise(scores[own], given.terms()[0])
+    if strength >= matcher.impostors.reached_by(_LINKED) + matcher.impostors.camera:
         return "alike"
-    if double is not None:
+    if _other_match(matcher, view, scores, own) is not None:
         return "another"
-    return "unlike" if matcher.conditions(view.face, [own])[0, 1] > _TELLING else "untold"
+    if strength >= matcher.impostors.reached_by(_ALIKE):
+        return "alike"
+    return "unlike" if np.ravel(given.coverage)[0] > _TELLING else "undecided"
 
 
-def _asked(
-    question: Callable[[Matcher, NewView, Scores], Answer], roster: Roster, views: list[NewView]
+def _ask(
+    question: Callable[[Matcher, NewView, Scores, int], Answer],
+    roster: Roster,
+    views: list[NewView],
 ) -> dict[NewView, Answer]:
-    matcher = Matcher(roster)
+    matcher, index = Matcher(roster), {name: person for person, name in enumerate(roster.names)}
     scored = zip(views, matcher.scored(view.result for view in views), strict=True)
-    return {view: question(matcher, view, scores) for view, (_, scores) in scored}
+    return {view: question(matcher, view, row, index[view.name]) for view, (_, row) in scored}
 
 
-def _founded(roster: Roster, views: list[NewView]) -> tuple[Roster, list[NewView]]:
-    """With each new person's founders, who if possible are not views that match somebody else."""
-    enrolled, newcomers = set(roster.names), defaultdict(list)
-    for view in views:
-        if view.name not in enrolled:
-            newcomers[view.name].append(view)
-    founders = {name: _founders(roster, own) for name, own in newcomers.items()}
-    trial = with_views(roster, first := list(chain(*founders.values())))
-    suspects = {v.name for v, double in _asked(_double, trial, first).items() if double is not None}
+def _seeded(roster: Roster, views: list[NewView]) -> tuple[Roster, list[NewView]]:
+    """With each new person's first views, which if possible do not match somebody else."""
+    enrolled = set(roster.names)
+    newcomers = _by_name([view for view in views if view.name not in enrolled])
+    seeds = {name: _seed_views(roster, own) for name, own in newcomers.items()}
+    trial = with_views(roster, first := list(chain(*seeds.values())))
+    suspects = {
+        v.name for v, other in _ask(_other_match, trial, first).items() if other is not None
+    }
     if not suspects:
         return trial, first
+    others = _ask(_other_match, trial, [view for name in suspects for view in newcomers[name]])
     for name in suspects:
-        doubles = _asked(_double, trial, newcomers[name])
-        founders[name] = (
-            _founders(roster, [v for v in doubles if doubles[v] is None]) or founders[name]
-        )
-    return with_views(roster, second := list(chain(*founders.values()))), second
+        unmatched = [view for view in newcomers[name] if others[view] is None]
+        seeds[name] = _seed_views(roster, unmatched) or seeds[name]
+    return with_views(roster, second := list(chain(*seeds.values()))), second
+
+
+def _grown(roster: Roster, views: list[NewView]) -> tuple[Roster, dict[NewView, Verdict]]:
+    """With the views that match their person, and the verdicts on the rest."""
+    # Each round's views widen the models, so a view at a pose that they cannot judge yet waits.
+    while True:
+        verdicts = _ask(_verdict, roster, views)
+        alike, waiting = ([v for v in views if verdicts[v] == x] for x in ("alike", "undecided"))
+        if not (taken := dict.fromkeys(alike or waiting)):
+            return roster, verdicts
+        roster, views = with_views(roster, list(taken)), [v for v in views if v not in taken]
+
+
+def _surely_wrong(roster: Roster, verdicts: dict[NewView, Verdict]) -> list[NewView]:
+    """The views that match somebody else, or stand out from photos that otherwise all match."""
+    wrong = [view for view, verdict in verdicts.items() if verdict == "another"]
+    held, misfits = roster.view_counts(), Counter(view.name for view in verdicts)
+    outvoted = [
+        view
+        for view, verdict in verdicts.items()
+        if verdict == "unlike" and held[view.name] >= 2 * misfits[view.name]
+    ]
+    usual = genuine_strengths(roster, list(range(len(roster.names)))) if outvoted else np.zeros(0)
+    if len(usual) >= _FEWEST_VIEWS and np.quantile(usual, 0.2) > _RELIABLE:
+        for name, own in _by_name(outvoted).items():
+            theirs = genuine_strengths(roster, [roster.names.index(name)])
+            wrong += own if len(theirs) and np.median(theirs) > _RELIABLE else []
+    return wrong
 
 
 def check_views(roster: Roster, views: list[NewView]) -> Checked:
-    """Add the views that do not plainly show somebody else.
+    """Add the views, except those that very likely show somebody else. Copies count once.
 
-    That is one which fails to match its person while it matches another, or while the person's
-    other views cover its pose and outnumber such misfits two to one.
+    That is a view which fails to match its person while it surely matches another. Or it is one
+    that scores like a stranger, though the person's other views outnumber such misfits two to one
+    and right photos in this roster reliably match. Other misfits are kept, and doubted.
     """
-    roster, founders = _founded(roster, views)
-    taken = founders
-    # Each round's views widen the models, so a view at a pose that they cannot matcher yet waits.
-    while True:
-        done = set(taken)
-        verdicts = _asked(_verdict, roster, views := [view for view in views if view not in done])
-        alike, untold = ([v for v in views if verdicts[v] == said] for said in ("alike", "untold"))
-        if not (taken := alike or untold):
-            break
-        roster = with_views(roster, taken)
+    original_of: dict[NewView, NewView] = {}
+    for own in _by_name([view for view in views if not view.result.obscured]).values():
+        first = originals(roster, [view.face for view in own])
+        original_of |= {view: own[index] for view, index in zip(own, first, strict=True)}
+    judged = list(dict.fromkeys(original_of.values()))
+    roster, seeds = _seeded(roster, judged)
+    added = set(seeds)
+    roster, verdicts = _grown(roster, [view for view in judged if view not in added])
+    added, wrong = set(judged) - set(verdicts), set(_surely_wrong(roster, verdicts))
 
-    held, misfits = roster.view_counts(), Counter(view.name for view in views)
-    unlike = [v for v in views if verdicts[v] == "unlike" and held[v.name] < 2 * misfits[v.name]]
-    doubts = dict.fromkeys(unlike, "it is unlike the person's other photos")
-    for view, double in _asked(_double, roster, founders).items():
-        if double is not None:
-            doubts[view] = f"it looks like {roster.names[double]}"
-    return Checked(with_views(roster, unlike), [v for v in views if v not in doubts], doubts)
+    doubts = dict.fromkeys(set(verdicts) - wrong, "it is unlike the person's other photos")
+    for view, other in _ask(_other_match, roster, seeds).items():
+        if other is not None:
+            doubts[view] = f"it looks like {roster.names[other]}"
+    reasons = {v: doubts.get(original_of[v]) if v in original_of else OBSCURED for v in views}
+    rest = [view for view in views if view not in added and original_of.get(view, view) not in wrong]
+    refused = [view for view in views if original_of.get(view, view) in wrong]
+    return Checked(with_views(roster, rest), refused, {v: x for v, x in reasons.items() if x})

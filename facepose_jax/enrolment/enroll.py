@@ -5,8 +5,9 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, NamedTuple
 
+from facepose_jax.enrolment.bystanders import Crowd, own_faces
 from facepose_jax.enrolment.checks import Checked, check_views
-from facepose_jax.enrolment.provenance import Provenance, stamp_all
+from facepose_jax.enrolment.provenance import Provenance, Stamp, stamp_all
 from facepose_jax.enrolment.updates import (
     NewView,
     empty_roster,
@@ -16,6 +17,8 @@ from facepose_jax.enrolment.updates import (
 )
 from facepose_jax.recognition.defaults import default_recognizer
 from facepose_jax.recognition.labelled import (
+    Labelled,
+    LabelledSet,
     People,
     Progress,
     Report,
@@ -37,8 +40,8 @@ class Enrolment(NamedTuple):
         added: how many views are new. A photo gives one, and a video one for each 8° of pose.
         replaced: how many earlier views gave way to their changed files.
         skipped: the files and frames that were left out, each with the reason as its status.
-        doubted: those that were enrolled though they are unlike their person's few others, or are
-            a new person's and all look like somebody else.
+        doubted: those that were enrolled though they are unlike their person's others, look like
+            somebody else's, or show too little of the face.
     """
 
     roster: Roster
@@ -80,18 +83,42 @@ def _parts(
     return recognizer, model
 
 
+def _to_examine(
+    given: LabelledSet, into: Roster | None
+) -> tuple[list[tuple[Labelled, Stamp]], Provenance, list[Result]]:
+    """The photos that are new, each content once a person, and those that cannot be used."""
+    stamped, unreadable = stamp_all(given)
+    provenance = Provenance(into, {stamp: photo.name for photo, stamp in stamped})
+    new: dict[tuple[str, bytes], tuple[Labelled, Stamp]] = {}
+    for photo, stamp in stamped:
+        if not provenance.holds(stamp):
+            new.setdefault((photo.name, stamp.content), (photo, stamp))
+    return list(new.values()), provenance, unreadable + [Result(x, "loose") for x in given.loose]
+
+
 def _admitted(
-    roster: Roster, new: list[NewView], provenance: Provenance, *, trust: bool
-) -> tuple[Checked, int]:
-    """The roster with the views that pass the checks, and how many old ones they replaced."""
+    roster: Roster,
+    new: list[NewView],
+    crowds: list[Crowd],
+    provenance: Provenance,
+    smallest_face: float | None,
+    *,
+    trust: bool,
+) -> tuple[Enrolment, dict[NewView, str]]:
+    """The enrolment of the views that pass the checks, and why some are in doubt."""
     # The views that are about to be replaced have no say in who their replacements show.
     others = without_views(roster, outdated := provenance.outdated_by(view.stamp for view in new))
     done = Checked(with_views(others, new), [], {}) if trust else check_views(others, new)
+    picked, unpicked = own_faces(done.roster, crowds, smallest_face)
     left_out = set(done.refused)
-    taken = [view for view in new if view not in left_out]
-    if (replaced := provenance.outdated_by(view.stamp for view in taken)) != outdated:
-        done = done._replace(roster=without_views(with_views(roster, taken), replaced))
-    return done, len(replaced)
+    taken = [view for view in new if view not in left_out] + picked
+    if (replaced := provenance.outdated_by(view.stamp for view in taken)) == outdated:
+        roster = with_views(done.roster, picked)
+    else:
+        roster = without_views(with_views(roster, taken), replaced)
+    skipped = unpicked + [replace(view.result, status="someone_else") for view in done.refused]
+    doubted = [view.result for view in done.doubts]
+    return Enrolment(roster, len(taken), len(replaced), skipped, doubted), done.doubts
 
 
 def enroll(
@@ -133,39 +160,35 @@ def enroll(
     """
     recognizer, model = _parts(into, model, recognizer)
     given = labelled_set(people)
-    stamped, skipped = stamp_all(given)
-    provenance = Provenance(into, {stamp: photo.name for photo, stamp in stamped})
-    todo = [(photo, stamp) for photo, stamp in stamped if not provenance.holds(stamp)]
-    photos, new = [photo for photo, _ in todo], []
-    for index, result in examine_labelled(
-        photos, recognizer, smallest_face, progress, alone=not trust
-    ):
-        if result.face is None:
-            skipped.append(result)
-        else:
+    todo, provenance, skipped = _to_examine(given, into)
+    photos, new, crowds = [photo for photo, _ in todo], [], []
+    examined = examine_labelled(photos, recognizer, smallest_face, progress, alone=not trust)
+    for index, result in examined:
+        if result.face is not None:
             new.append(NewView(photos[index].name, result.face, result, todo[index][1]))
-    skipped += [Result(path, "loose") for path in given.loose]
-    for result in skipped:
-        report(result.complaint())
+        elif result.status == "several_faces":
+            crowds.append(Crowd(*todo[index], result))
+        else:
+            skipped.append(result)
     if into is None and not new:
+        for result in skipped + [crowd.failure for crowd in crowds]:
+            report(result.complaint())
         raise MissingPeopleError(given.names, None)
 
     roster = with_model(into, model) if into else empty_roster(recognizer, model, new[0])
     if unchecked := roster.impostors is None and bool(new) and not trust:
         report(_UNCHECKED)
-    done, replaced = _admitted(roster, new, provenance, trust=trust or unchecked)
-    refused = [replace(view.result, status="someone_else") for view in done.refused]
-    for result in refused:
+    done, doubts = _admitted(
+        roster, new, crowds, provenance, smallest_face, trust=trust or unchecked
+    )
+    done = done._replace(skipped=skipped + done.skipped)
+    for result in done.skipped:
         report(result.complaint())
-    for view, doubt in done.doubts.items():
+    for view, doubt in doubts.items():
         report(f"{view.result.source}: enrolled, but check it: {doubt}")
-
-    doubted = [view.result for view in done.doubts]
-    added = len(new) - len(refused)
-    enrolment = Enrolment(done.roster, added, replaced, skipped + refused, doubted)
     if missing := sorted(set(given.names) - set(done.roster.names)):
-        raise MissingPeopleError(missing, enrolment)
-    return enrolment
+        raise MissingPeopleError(missing, done)
+    return done
 
 
 def enroll_folder(folder: str | PathLike[str], **options: Any) -> Enrolment:

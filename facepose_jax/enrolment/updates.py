@@ -103,10 +103,15 @@ def _refitted(roster: Roster, people: Iterable[int]) -> Roster:
 
 
 def _as_views(new: Sequence[NewView], owners: Iterable[int], fingerprint: str | None) -> Views:
-    return stack(
-        Views(view.face, np.array(owner, np.int32), view.stamp.as_array(), fingerprint)
-        for view, owner in zip(new, owners, strict=True)
-    )
+    def one(view: NewView, owner: int) -> Views:
+        numbers = (
+            np.array(owner, np.int32),
+            view.stamp.as_array(),
+            np.array(view.result.covered, "f4"),
+        )
+        return Views(view.face, *numbers, fingerprint)
+
+    return stack(map(one, new, owners))
 
 
 def empty_roster(recognizer: Recognizer, model: str, like: NewView) -> Roster:

@@ -22,7 +22,7 @@ from facepose_jax.graph.shape import COVERED
 
 PIXELS, SPAN = 64, 1.6
 # A node has its full weight from this probability of being seen, and the least below the other.
-_SEEN, _UNSEEN = 0.6, 0.25
+_SEEN, _UNSEEN = 0.9, 0.7
 
 
 class OcclusionDetector(eqx.Module):

@@ -15,6 +15,8 @@ from facepose_jax.gallery.templates import TemplateSet
 from facepose_jax.graph.filters import Dense
 from facepose_jax.io.registry import registered, tag_of
 
+# By tag, what the folders below this one do to an object once it is read.
+UPGRADES: dict[str, Callable[[Any], Any]] = {}
 # Fields that held `Dense` layers, and now hold equinox's.
 _LINEAR = {
     "eigenmugshots": ("layer",),
@@ -57,4 +59,6 @@ def construct(tag: str, values: dict[str, Any]) -> Any:
         )
     if tag == "gallery":
         values["models"] = _NAMED[tag_of(type(values["kind"]))](values["kind"], values["models"])
-    return registered(tag)(**values)
+    if tag == "views":
+        values["covered"] = np.full(len(values["owner"]), np.nan, np.float32)
+    return UPGRADES.get(tag, lambda made: made)(registered(tag)(**values))

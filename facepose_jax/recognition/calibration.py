@@ -31,7 +31,7 @@ def _impostor_sample(roster: Roster, probes: Probes, fewest: int) -> Sample:
     matcher, rng = Matcher(roster), np.random.default_rng(0)
     people = np.sort(rng.permutation(len(roster.names))[:_MOST_MODELS])
     names = np.array(roster.names, object)[people]
-    seen = [(name, result) for name, result in probes if result.face is not None]
+    seen = [(name, result) for name, result in probes if not result.obscured]
     pairs = sum(int(np.sum(names != name)) for name in {name for name, _ in seen})
     if pairs < fewest:
         enrolled = int(np.ceil(fewest**0.5 + 0.25))
@@ -41,10 +41,9 @@ def _impostor_sample(roster: Roster, probes: Probes, fewest: int) -> Sample:
         )
     scores, given = [], []
     for (name, _), (result, row) in zip(seen, matcher.scored(r for _, r in seen), strict=True):
-        assert result.face is not None
         wrong = (names != name) & np.isfinite(row[people])
         scores.append(row[people][wrong])
-        given.append(matcher.conditions(result.face, people)[wrong])
+        given.append(matcher.conditions(result, people).terms()[wrong])
     return Sample(np.concatenate(scores), np.concatenate(given), pairs)
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 import equinox as eqx
 import jax
 
+from facepose_jax.core.fingerprints import fingerprint_of
 from facepose_jax.decisions import Impostors
 from facepose_jax.detection import Locator
 from facepose_jax.features import Extractor
@@ -17,6 +18,7 @@ from facepose_jax.implicit import LinearBasis, yaw_pieces
 from facepose_jax.io.blocks import Stored
 from facepose_jax.io.registry import register
 from facepose_jax.io.saving import read_as
+from facepose_jax.io.version_1 import UPGRADES
 from facepose_jax.profile import SharedSpace, Synthesizer
 from facepose_jax.recognition.recognizer import (
     BUILT_IN_MODELS,
@@ -28,6 +30,14 @@ from facepose_jax.synthetic import HeadModel
 
 T = TypeVar("T")
 WEIGHTS = Path(__file__).parent.parent / "weights"
+# The fingerprints of the graph, and of each model's statistics, that version 0.1.0 shipped.
+_RELEASED = {
+    "542aa1fd628d9dfc3ab74f6ad731e1407f6801bae1b0e7fa009adfb8be5933a2",
+    "009e6f9165cc98820187e77835cf532d05d995ebc9560c0897124132c1b76628",
+    "8948f752006ceef12b202a9f2ff4093f9d7233f5042decfcdd740a054db258f1",
+    "ae7e0a7310b469ac665a5f7bc1f685804873b3503823ebf5a8b625ac47fd89a5",
+    "f10e38793789a3edf7d40ad126c6100fd743ea3eaf42dc0310d371d29bc7a9c3",
+}
 
 
 @register("profile_parts")
@@ -65,6 +75,24 @@ def profile_parts() -> ProfileParts:
 @cache
 def _profile_recognizer() -> Recognizer:
     return with_shared_space(_plain_recognizer(), profile_parts().space, profile_parts().impostors)
+
+
+def _upgraded(old: Recognizer) -> Recognizer:
+    """A version 1 recognizer, with today's graph and statistics where it held the shipped ones.
+
+    Its features stay as they are, so nobody has to be enrolled anew.
+    """
+    if fingerprint_of(old.graph) in _RELEASED:
+        old = replace(old, graph=_plain_recognizer().graph)
+    current = {
+        name: default_recognizer(name).impostors[name]
+        for name, impostors in old.impostors.items()
+        if fingerprint_of(impostors) in _RELEASED
+    }
+    return replace(old, impostors=old.impostors | current)
+
+
+UPGRADES["recognizer"] = _upgraded
 
 
 def default_recognizer(model: str = DEFAULT_MODEL) -> Recognizer:

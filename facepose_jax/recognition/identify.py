@@ -8,26 +8,21 @@ from typing import Any
 from facepose_jax.io.folders import canonical
 from facepose_jax.recognition.examine import examine
 from facepose_jax.recognition.inputs import Sources
-from facepose_jax.recognition.matcher import Matcher, Scores, ranked
+from facepose_jax.recognition.matcher import UNCALIBRATED, Matcher, Scores, ranked
 from facepose_jax.recognition.results import Candidate, Result
 from facepose_jax.recognition.roster import Roster
 
-UNCALIBRATED = (
-    "nobody is named, since no threshold has been measured for these features and this model; "
-    "run `roster = facepose_jax.calibrate(roster)` or `facepose calibrate GALLERY` once ten people "
-    "are enrolled, or give either a folder of labelled photos"
-)
-
 
 def _decided(
-    matcher: Matcher, result: Result, scores: Scores, people: list[int], share: float
+    matcher: Matcher, result: Result, scores: Scores, people: list[int], chances: int
 ) -> Result:
     """With these people as candidates, and the first as the match if it reaches its threshold."""
     if result.face is None or not people:
         return result
     candidates = tuple(Candidate(matcher.roster.names[i], float(scores[i])) for i in people)
-    if (threshold := matcher.threshold(result.face, scores, people[0], share)) is None:
-        return replace(result, candidates=candidates, reason=UNCALIBRATED)
+    if reason := matcher.obstacle(result, people[0]):
+        return replace(result, candidates=candidates, reason=reason)
+    threshold = matcher.threshold(result, scores, people[0], matcher.rate, chances)
     match = candidates[0].name if candidates[0].score >= threshold else None
     return replace(result, match=match, candidates=candidates, threshold=threshold)
 
@@ -35,13 +30,12 @@ def _decided(
 def identified(matcher: Matcher, result: Result, scores: Scores, top: int) -> Result:
     """The result with its `top` candidates, and its match unless it is a stranger's."""
     # Each enrolled person is one more chance for a stranger.
-    share = matcher.rate / max(len(scores), 1)
-    return _decided(matcher, result, scores, ranked(scores, top).tolist(), share)
+    return _decided(matcher, result, scores, ranked(scores, top).tolist(), len(scores))
 
 
 def verified(matcher: Matcher, result: Result, scores: Scores, person: int) -> Result:
     """The result with this person as its one candidate, and as its match if it is accepted."""
-    return _decided(matcher, result, scores, [person], matcher.rate)
+    return _decided(matcher, result, scores, [person], 1)
 
 
 def _matcher(roster: Roster, false_accepts: float | None) -> Matcher:

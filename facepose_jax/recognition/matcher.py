@@ -2,22 +2,33 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.shapes import check_shape
-from facepose_jax.core.trees import stack
-from facepose_jax.decisions.impostors import RUNNERS_UP, Conditions, check_rate, conditions
+from facepose_jax.core.trees import on_host, stack
+from facepose_jax.decisions.cohort import cohort_spread
+from facepose_jax.decisions.conditions import Conditions
+from facepose_jax.decisions.impostors import RUNNERS_UP, check_rate
 from facepose_jax.gallery import score
 from facepose_jax.implicit.coverage import closeness
-from facepose_jax.recognition.results import Result
+from facepose_jax.recognition.results import MOST_COVERED, Result
 from facepose_jax.recognition.roster import Roster
 from facepose_jax.runtime.compiled import kept_jit
 
 BATCH = 16
 Scores = Float[np.ndarray, " people"]
+UNCALIBRATED = (
+    "nobody is named, since no threshold has been measured for these features and this model; "
+    "run `roster = facepose_jax.calibrate(roster)` or `facepose calibrate GALLERY` once ten people "
+    "are enrolled, or give either a folder of labelled photos"
+)
+OBSCURED = "too little of the face can be seen: it is covered, blurred or cut off"
+_PERSON_OBSCURED = "too little of the face can be seen in the candidate's enrolled photos"
+_BOTH_COVERED = "this face and the candidate's are both covered, for which there is no threshold"
 _score = kept_jit(score)
 
 
@@ -40,6 +51,15 @@ def view_angles(face: Face) -> Float[np.ndarray, "*batch 2"]:
     return np.pad(angles, [(0, 0)] * (angles.ndim - 1) + [(0, 2 - angles.shape[-1])])
 
 
+class _Person(NamedTuple):
+    """What a person's views mean for a threshold."""
+
+    angles: Float[np.ndarray, "views 2"]
+    least_covered: float
+    most_covered: float
+    spread: float
+
+
 class Matcher:
     """A roster, ready for probes at a false-accept rate, by default the roster's own."""
 
@@ -47,7 +67,10 @@ class Matcher:
         roster.check_features()
         self.roster, self.impostors = roster, roster.impostors
         self.rate = check_rate(roster.false_accepts if false_accepts is None else false_accepts)
-        self._angles = list(map(view_angles(roster.views.faces).__getitem__, roster.owned()))
+        self._views, self._owned = on_host(roster.views), roster.owned()
+        self._angles, self._people = view_angles(self._views.faces), dict[int, _Person]()
+        cohort = self.impostors and self.impostors.cohort
+        self._cohort = None if cohort is None else np.asarray(cohort)
 
     def scores(self, faces: list[Face]) -> Float[np.ndarray, "faces people"]:
         """Of up to `BATCH` faces with everybody."""
@@ -67,19 +90,47 @@ class Matcher:
             for result in part:
                 yield result, nobody if result.face is None else next(rows)
 
-    def conditions(self, face: Face, people: Iterable[int]) -> Conditions:
-        """What a face's score with each of these people depends on, were it an impostor's."""
-        own, angles = [self._angles[person] for person in people], view_angles(face)
-        counts = np.array(list(map(len, own)))
-        near = np.maximum.reduceat(closeness(np.concatenate(own), angles), counts.cumsum() - counts)
-        return conditions(near, angles[0], counts)
+    def _spread(self, faces: Face) -> float:
+        return 0.0 if self._cohort is None else cohort_spread(self._cohort, faces)
 
-    def threshold(self, face: Face, scores: Scores, person: int, share: float) -> float | None:
-        """The score with this person that such a `share` of impostors reach, if that is known."""
+    def _person(self, index: int) -> _Person:
+        if index not in self._people:
+            own, faces = self._owned[index], self._views.faces
+            covered = np.asarray(self._views.covered)[own]
+            spread = self._spread(Face(faces.features[own], faces.angles[own], faces.weights[own]))
+            self._people[index] = _Person(self._angles[own], covered.min(), covered.max(), spread)
+        return self._people[index]
+
+    def conditions(self, result: Result, people: Iterable[int]) -> Conditions:
+        """What a face's score with each of these people depends on, were it an impostor's."""
+        assert result.face is not None
+        own, _, covered, spreads = zip(*map(self._person, people), strict=True)
+        counts, angles = np.array(list(map(len, own))), view_angles(result.face)
+        near = np.maximum.reduceat(closeness(np.concatenate(own), angles), counts.cumsum() - counts)
+        return Conditions(
+            near, angles[0], counts, result.covered, np.array(covered),
+            self._spread(result.face), np.array(spreads),
+        )  # fmt: skip
+
+    def obstacle(self, result: Result, person: int) -> str | None:
+        """Why no threshold can be set for this face and person, if none can."""
         if self.impostors is None:
-            return None
+            return UNCALIBRATED
+        if result.obscured:
+            return OBSCURED
+        if self._person(person).least_covered > MOST_COVERED:
+            return _PERSON_OBSCURED
+        if not self.impostors.knows_covers and self.conditions(result, [person]).both_covered > 0.5:
+            return _BOTH_COVERED
+        return None
+
+    def threshold(
+        self, result: Result, scores: Scores, person: int, rate: float, chances: int = 1
+    ) -> float:
+        """The score with this person that strangers reach at this `rate` in so many `chances`."""
+        assert self.impostors is not None
         best = ranked(scores, RUNNERS_UP + 1)
-        people = [person, *best[best != person][:RUNNERS_UP]]
-        given = self.conditions(face, people)
+        people = [person, *best[best != person][:RUNNERS_UP].tolist()]
+        given = self.conditions(result, people).terms()
         runners_up = self.impostors.standardise(scores[people], given)[1:]
-        return self.impostors.threshold(share, given[0], runners_up, len(scores) - 1)
+        return self.impostors.threshold(rate, chances, given[0], runners_up, len(scores) - 1)

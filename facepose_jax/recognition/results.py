@@ -5,14 +5,17 @@ from os import PathLike
 from typing import Literal, NamedTuple
 
 from facepose_jax.core.face import Face
+from facepose_jax.decisions.conditions import covered_share
 from facepose_jax.graph import Location
 from facepose_jax.io.images import Photo
 
 Status = Literal["ok", "no_face", "unreadable", "several_faces", "someone_else", "loose"]
+# A face is judged if up to this share is covered, and its nodes' mean weight is at least this.
+MOST_COVERED, _LEAST_SEEN = 0.7, 0.18
 _COMPLAINTS = {
     "no_face": "no face",
-    "several_faces": "left out, since it shows several faces; crop it to one",
-    "someone_else": "left out, since it shows somebody else",
+    "several_faces": "left out, since it shows several faces and none is clearly theirs; crop it",
+    "someone_else": "left out, since it very likely shows somebody else",
     "loose": "left out, since it is in no person's folder",
 }
 
@@ -71,6 +74,19 @@ class Result:
     def source(self) -> str:
         """The `name`, with the frame's number for a video."""
         return self.name + ("" if self.frame is None else f", frame {self.frame}")
+
+    @property
+    def covered(self) -> float:
+        """Of the face's nodes that the head does not hide, the share that are covered or blurred."""
+        if self.location is not None:
+            return covered_share(self.location.visibility)
+        return 1.0 if self.face is None else covered_share(self.face.weights)
+
+    @property
+    def obscured(self) -> bool:
+        """Whether too little of the face can be seen to say who it is."""
+        cut_off = self.location is not None and self.location.visibility.mean() < _LEAST_SEEN
+        return bool(cut_off or self.covered > MOST_COVERED)
 
     def complaint(self) -> str:
         """Why a photo was of no use, in words."""

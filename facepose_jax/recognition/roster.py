@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import equinox as eqx
 import numpy as np
-from jaxtyping import Array, Int, Int32, UInt8
+from jaxtyping import Array, Float, Int, Int32, UInt8
 
 from facepose_jax.core.face import Face
 from facepose_jax.decisions.impostors import FALSE_ACCEPTS, Impostors, check_rate
@@ -21,12 +21,14 @@ class Views(eqx.Module):
         faces: stacked along a first axis.
         owner: the index of each view's person.
         stamp: the three hashes by which each photo is known again.
+        covered: the share of each face that was covered or blurred, or NaN if that is not known.
         fingerprint: that of the extractor which made the faces.
     """
 
     faces: Face
     owner: Int32[Array | np.ndarray, " views"]
     stamp: UInt8[Array | np.ndarray, "views 3 32"]
+    covered: Float[Array | np.ndarray, " views"]
     fingerprint: str | None = eqx.field(static=True, default=None)
 
 

@@ -1,0 +1,64 @@
+"""Picks a person's own face out of a photo that shows other people too."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from facepose_jax.detection import SearchOptions
+from facepose_jax.enrolment.provenance import Stamp
+from facepose_jax.enrolment.updates import NewView
+from facepose_jax.io.video import is_video
+from facepose_jax.recognition.examine import Examiner
+from facepose_jax.recognition.inputs import Input
+from facepose_jax.recognition.labelled import Labelled
+from facepose_jax.recognition.matcher import Matcher
+from facepose_jax.recognition.results import Result
+from facepose_jax.recognition.roster import Roster
+
+_MOST_FACES = 12
+# The share of photos without the person in which somebody may pass for them.
+_MISTAKEN = 0.01
+
+
+class Crowd(NamedTuple):
+    """A labelled photo of several faces, and the result that says so."""
+
+    photo: Labelled
+    stamp: Stamp
+    failure: Result
+
+
+def _own_face(matcher: Matcher, person: int, faces: list[Result]) -> Result | None:
+    """The one face that matches the person, if no other might."""
+    sure, possible = list[Result](), 0
+    for result, scores in matcher.scored(face for face in faces if face.face is not None):
+        if matcher.obstacle(result, person) is None:
+            bars = [
+                matcher.threshold(result, scores, person, _MISTAKEN, n) for n in (len(faces), 1)
+            ]
+            clearly, perhaps = scores[person] >= np.array(bars)
+            sure += [result] if clearly else []
+            possible += perhaps
+    return sure[0] if sure and possible == 1 else None
+
+
+def own_faces(
+    roster: Roster, crowds: list[Crowd], smallest_face: float | None
+) -> tuple[list[NewView], list[Result]]:
+    """The faces that clearly match their person's enrolled views, and the other photos' failures."""
+    if not crowds:
+        return [], []
+    matcher, index = Matcher(roster), {name: person for person, name in enumerate(roster.names)}
+    examiner = Examiner(roster.recognizer, SearchOptions(_MOST_FACES, smallest_face))
+    picked, failures = [], []
+    for photo, stamp, failure in crowds:
+        own = None
+        if photo.name in index and not is_video(photo.source):
+            faces = next(examiner.each([Input(photo.source)]))
+            own = _own_face(matcher, index[photo.name], list(faces))
+        if own is None or own.face is None:
+            failures.append(failure)
+        else:
+            picked.append(NewView(photo.name, own.face, replace(own, label=photo.label), stamp))
+    return picked, failures
