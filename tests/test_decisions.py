@@ -8,7 +8,8 @@ from PIL import Image
 from scipy import stats
 
 import facepose_jax as fp
-from facepose_jax.decisions.impostors import RUNNERS_UP, Impostors, conditions
+from facepose_jax.decisions.conditions import Conditions
+from facepose_jax.decisions.impostors import RUNNERS_UP, Impostors
 
 NAMES, YAWS = ["ada", "bo", "cy", "di", "ed"], (-50, 0, 50)
 
@@ -32,7 +33,7 @@ def test_strangers_pass_at_no_more_than_the_rate_whatever_the_gallery(rng, peopl
     z = rng.normal(size=(4000, people))
     scores = 0.1 * camera + (1 - 0.1 * camera) * 0.1 * (z + 0.05 * (z * z - 1))
     best = -np.sort(-scores, axis=1)[:, : RUNNERS_UP + 1]
-    bars = [impostors.threshold(0.05 / people, given, row[1:] / 0.1, people - 1) for row in best]
+    bars = [impostors.threshold(0.05, people, given, row[1:] / 0.1, people - 1) for row in best]
     passed = np.mean(best[:, 0] >= bars)
     assert passed <= 0.05
     # Nor is it needlessly strict, once the runners-up show what the camera adds.
@@ -40,13 +41,16 @@ def test_strangers_pass_at_no_more_than_the_rate_whatever_the_gallery(rng, peopl
     assert replace(impostors, skew=0).reached_by(0.001) == pytest.approx(stats.norm.isf(0.001))
 
 
-def test_the_bar_rises_with_coverage_in_profile_and_with_templates():
+def test_the_bar_rises_with_coverage_in_profile_and_under_covers():
     def bar(model, *given):
         impostors = fp.default_recognizer().impostors[model]
-        return conditions(*given) @ (np.array(impostors.mean) + 3 * np.array(impostors.spread))
+        return np.dot(impostors.moments(Conditions(*given).terms()), [1, 3])
 
     assert bar("piecewise", 0.1, 0, 1) < bar("piecewise", 1, 0, 1) < bar("piecewise", 1, 1.5, 1)
-    assert bar("templates", 1, 0, 1) < bar("templates", 1, 0, 60)
+    assert (
+        bar("linear", 1, 0, 1) < bar("linear", 1, 0, 1, 0.3, 0) < bar("linear", 1, 0, 1, 0.3, 0.3)
+    )
+    assert bar("linear", 1, 0, 1, 0.3, np.nan) == bar("linear", 1, 0, 1, 0.3, 0.3)
 
 
 @pytest.mark.parametrize("removed", [[], NAMES[1:]], ids=["five", "one"])
@@ -124,15 +128,17 @@ def test_order_and_batching_change_no_answer_and_ties_are_repeatable(here):
 def test_enrolment_leaves_out_crowds_and_other_people_and_says_so(here):
     crowd = np.hstack([Image.open(f"probes/{name}/a.jpg") for name in ("stranger", "bo")])
     Image.fromarray(crowd).save("people/bo/crowd.png")
+    crowd = np.hstack([Image.open(f"probes/{name}/a.jpg") for name in ("stranger", "ed")])
+    Image.fromarray(crowd).save("people/di/others.png")
     for yaw in YAWS[:2]:
         shutil.copy("probes/ada/a.jpg", f"people/ada/again{yaw}.jpg")
         shutil.copy(f"stranger/{yaw}.jpg", f"people/ada/!{yaw}.jpg")
     shutil.copy("probes/ed/a.jpg", "people/cy/ed.jpg")
-    expected = dict.fromkeys(NAMES, 3) | {"ada": 5}
+    expected = dict.fromkeys(NAMES, 3) | {"ada": 4, "bo": 4}
     for gallery in ("gallery", "new"):
         outcome = facepose("enroll", gallery, "people")
         assert outcome.exit_code == 0 and views(gallery) == expected
-        assert "crowd.png: left out, since it shows several faces" in outcome.stderr
+        assert "others.png: left out, since it shows several faces" in outcome.stderr
         assert outcome.stderr.count("shows somebody else") == 3
         before = (here / gallery).read_bytes()
         facepose("enroll", gallery, "people")

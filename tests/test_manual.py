@@ -1,9 +1,11 @@
 import re
 import runpy
+from itertools import product
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from matplotlib import pyplot
 
@@ -28,6 +30,9 @@ PRINTED = {
 }
 
 
+OWN_PARTS = re.findall(r"```python\n(.*?)```", PAGES.pop("own-parts.md"), re.DOTALL)
+
+
 @pytest.mark.parametrize(
     "page", sorted(page for page, text in PAGES.items() if "```python" in text)
 )
@@ -42,6 +47,42 @@ def test_the_pages_code_runs(page, tmp_path, monkeypatch, save_photo, capsys):
     runpy.run_path(str(script))
     pyplot.close("all")
     assert PRINTED[page] in capsys.readouterr().out.split()
+
+
+def save_network(path):
+    """Pools an RGB crop, and projects its differences between neighbouring rows at random."""
+    weights = np.random.default_rng(0).normal(size=(3, 14, 14, 256)).astype("f")
+    weights = np.diff(weights, axis=1, prepend=weights[:, -1:]).reshape(-1, 256)
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        network (float[1, 3, 112, 112] pixels) => (float[1, 256] embedding) {
+            pooled = AveragePool <kernel_shape = [8, 8], strides = [8, 8]> (pixels)
+            flat = Flatten (pooled)
+            embedding = MatMul (flat, weights)
+        }""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+    onnx.save(model, path)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("code", OWN_PARTS, ids=["extractor", "model", "detector"])
+def test_users_own_parts_name_their_people_and_no_strangers(
+    code, tmp_path, monkeypatch, save_photo, shoot, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    for person, yaw in product(range(20), (-12, 0, 12)):
+        save_photo(
+            tmp_path / "people" / f"p{person}" / f"{yaw}.jpg", person, (yaw, 0, 0), variety=0.0
+        )
+    save_photo(tmp_path / "who.jpg", 1, (3, 2, 0), variety=0.0)
+    save_network("network.onnx")
+    exec(code, {"__name__": "page"})
+    assert capsys.readouterr().out.startswith("p1 Candidate(name='p1'")
+    assert len(code.splitlines()) <= 30
+    strangers = [shoot(person, (0, 0, 0), variety=0.0)[0] for person in range(100, 200)]
+    answers = fp.identify(fp.load("people.facepose", fp.Roster), strangers)
+    assert sum(answer.match is not None for answer in answers) <= 1
 
 
 def test_the_map_of_the_papers_names_what_exists():

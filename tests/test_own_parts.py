@@ -120,8 +120,8 @@ def test_fitted_statistics_bound_the_tail_of_any_scores(rng, draw):
     impostors = fitted(Sample(50 * getattr(rng, draw)(size=400) + 30 * given[:, 1], given, 400))
     later = 50 * getattr(rng, draw)(size=200_000) + 30 * given[0, 1]
     for share in (0.1, 0.01, 0.001):
-        assert np.mean(later >= impostors.threshold(share, given[0], [], 0)) <= share
-    assert np.mean(later >= impostors.threshold(0.3, given[0], [], 0)) > 0.01
+        assert np.mean(later >= impostors.threshold(share, 1, given[0], [], 0)) <= share
+    assert np.mean(later >= impostors.threshold(0.3, 1, given[0], [], 0)) > 0.01
 
 
 def test_too_few_people_or_scores_that_are_all_alike_give_no_thresholds(rng):

@@ -61,9 +61,13 @@ def test_the_releases_galleries_give_the_same_scores(release, here):
         face, match, scores = expected.pop(model)
         fp.save("again", roster := fp.load(model, fp.Roster))
         for opened in (roster, fp.load("again", fp.Roster)):
-            for result in fp.identify(opened, [fp.Face(**face), "who.jpg"]):
+            # A photo is located by today's graph, so its features differ a little.
+            results = fp.identify(opened, [fp.Face(**face), "who.jpg"])
+            for result, tolerance in zip(results, (1e-5, 0.04), strict=True):
                 assert result.match == match == "bo"
-                assert dict(result.candidates) == pytest.approx(scores, abs=1e-4)
+                assert dict(result.candidates) == pytest.approx(scores, abs=tolerance)
+        assert roster.recognizer.graph is fp.default_recognizer().graph
+        assert roster.impostors.mean == fp.default_recognizer(model).impostors[model].mean
         assert fp.enroll("people", into=roster).added == 0
         assert fp.enroll({"bo": "who.jpg"}, into=roster).roster.view_counts()["bo"] == 4
 

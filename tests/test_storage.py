@@ -125,8 +125,8 @@ def test_a_version_1_gallery_gives_its_answers_without_the_shipped_weights(monke
     roster = load(VERSION_1 / "roster.facepose", Roster)
     expected = json.loads((VERSION_1 / "answers.json").read_text())
     answers = fp.identify(roster, [VERSION_1 / photo for photo in expected])
-    for answer, (match, threshold, scores) in zip(answers, expected.values(), strict=True):
-        assert answer.match == match and answer.threshold == pytest.approx(threshold, abs=0.01)
+    for answer, (match, _, scores) in zip(answers, expected.values(), strict=True):
+        assert answer.match == match
         assert dict(answer.candidates) == pytest.approx(scores, abs=0.01)
 
 

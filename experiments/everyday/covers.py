@@ -19,7 +19,10 @@ def _accepted(bare: fp.Roster, covered: list[fp.Result]) -> np.ndarray:
     shares = []
     for index, own in enumerate(covered):
         roster = fp.enroll({"covered": own}, into=bare, trust=True).roster
-        alone, strangers = fp.remove_people(roster, bare.names), covered[:index] + covered[index + 1 :]
+        alone, strangers = (
+            fp.remove_people(roster, bare.names),
+            covered[:index] + covered[index + 1 :],
+        )
         answers = (
             fp.verify(roster, "covered", strangers),
             fp.identify(roster, strangers, top=1),

@@ -20,6 +20,7 @@ from experiments.training.photos import london_portraits
 from experiments.training.renders import rendered_portraits
 from facepose_jax.core.trees import stack, take
 from facepose_jax.decisions.cohort import Cohort, fit_cohort
+from facepose_jax.decisions.impostors import AIM
 from facepose_jax.graph import FaceShape, Portrait
 from facepose_jax.graph.fitting import place_at_pose
 from facepose_jax.recognition.matcher import Matcher
@@ -34,6 +35,7 @@ class Site(NamedTuple):
 
     enrolled: list[list[fp.Result]]
     probes: list[list[fp.Result]]
+    covered: bool = False
 
 
 @jax.jit
@@ -110,7 +112,7 @@ def _sites(recognizer: fp.Recognizer) -> Iterator[tuple[Site, float]]:
         for seed in range(1000 * number, 1000 * number + 60):
             some = take(source, rng.permutation(len(source.pose))[:16])
             if len(results := _spoiled_faces(recognizer, some, [seed] * 16)) >= 8:
-                yield _one_photo_each(results), 0.3
+                yield _one_photo_each(results)._replace(covered=True), 0.3
 
 
 def _impostor_rows(recognizer: fp.Recognizer, model: str, site: Site, count: int) -> np.ndarray:
@@ -129,7 +131,7 @@ def _impostor_rows(recognizer: fp.Recognizer, model: str, site: Site, count: int
     return rng.choice(np.concatenate(rows), count)
 
 
-def _fit(rows: np.ndarray, cohort: Cohort) -> fp.Impostors:
+def _fit(rows: np.ndarray, bare: np.ndarray, cohort: Cohort) -> fp.Impostors:
     """Regressions of the scores, and of their distances from that, on the conditions."""
     given, scores = rows[:, :-1], rows[:, -1]
     mean = np.linalg.lstsq(given, scores)[0]
@@ -137,8 +139,9 @@ def _fit(rows: np.ndarray, cohort: Cohort) -> fp.Impostors:
     # No term may lower the spread, so it stays positive under any conditions.
     spread = nnls(given, np.sqrt(np.pi / 2) * np.abs(misses))[0]
     shares = np.array([1e-2, 1e-3, 1e-4])
-    z = -np.vectorize(NormalDist().inv_cdf)(shares)
-    skew = np.mean((np.quantile(misses / (given @ spread), 1 - shares) - z) / (z * z - 1))
+    # The tail that a threshold's own margin leaves. Identical covers are too rare to set it.
+    z = -np.vectorize(NormalDist().inv_cdf)(AIM * shares)
+    skew = np.max((np.quantile((misses / (given @ spread))[bare], 1 - shares) - z) / (z * z - 1))
     weights = (tuple(x.round(4).tolist()) for x in (mean, spread))
     return fp.Impostors(*weights, round(max(float(skew), 0), 3), _CAMERA, cohort=cohort)
 
@@ -148,9 +151,11 @@ def impostors_of(recognizer: fp.Recognizer, cohort: Cohort) -> dict[str, fp.Impo
     blank = fp.Impostors((0,) * 8, (1,) * 8, 0, 0, cohort=cohort)
     recognizer = replace(recognizer, impostors=dict.fromkeys(recognizer.kinds, blank))
     rows: dict[str, list[np.ndarray]] = {model: [] for model in recognizer.kinds}
+    bare = []
     for site, share in _sites(recognizer):
+        bare += [not site.covered] * (count := int(share * _SCORES_PER_SITE))
         for model, own in rows.items():
-            own.append(_impostor_rows(recognizer, model, site, int(share * _SCORES_PER_SITE)))
-    fits = {model: _fit(np.concatenate(own), cohort) for model, own in rows.items()}
+            own.append(_impostor_rows(recognizer, model, site, count))
+    fits = {model: _fit(np.concatenate(own), np.array(bare), cohort) for model, own in rows.items()}
     print(fits)
     return fits

@@ -17,7 +17,7 @@ POSE_TERMS = 4
 # What is assumed of the camera counts as much as this many scores of runners-up.
 _ASSUMPTION_WEIGHT = 1
 # The tail is known from few people, so a threshold aims at this much of the rate asked for.
-_AIM = 0.5
+AIM = 0.5
 _STATIC = {"static": True}
 Terms = Float[np.ndarray, "*pairs terms"]
 
@@ -115,7 +115,7 @@ class Impostors:
 
         def bar(shift: float, share: float) -> float:
             kept = left_over(shift * spread) if self.centred else 1
-            return float(mean + spread * (shift + kept * self.reached_by(share * _AIM)))
+            return float(mean + spread * (shift + kept * self.reached_by(share * AIM)))
 
         # This one person may share the probe's camera or light, whatever the others show.
         return max(bar(self._shift(runners_up, others), rate / chances), bar(self.camera, rate))

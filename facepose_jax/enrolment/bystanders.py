@@ -18,7 +18,9 @@ from facepose_jax.recognition.roster import Roster
 
 _MOST_FACES = 12
 # The share of photos without the person in which somebody may pass for them.
-_MISTAKEN = 0.01
+_MISTAKEN = 0.02
+# In standard deviations of impostor scores.
+_LEAD = 1.5
 
 
 class Crowd(NamedTuple):
@@ -30,17 +32,17 @@ class Crowd(NamedTuple):
 
 
 def _own_face(matcher: Matcher, person: int, faces: list[Result]) -> Result | None:
-    """The one face that matches the person, if no other might."""
-    sure, possible = list[Result](), 0
-    for result, scores in matcher.scored(face for face in faces if face.face is not None):
-        if matcher.obstacle(result, person) is None:
-            bars = [
-                matcher.threshold(result, scores, person, _MISTAKEN, n) for n in (len(faces), 1)
-            ]
-            clearly, perhaps = scores[person] >= np.array(bars)
-            sure += [result] if clearly else []
-            possible += perhaps
-    return sure[0] if sure and possible == 1 else None
+    """The face that is like the person, and far more so than any other that can be judged."""
+    judged = [x for x in faces if x.face is not None and matcher.obstacle(x, person) is None]
+    if (impostors := matcher.impostors) is None or not judged:
+        return None
+    strengths = [
+        impostors.standardise(scores[person], matcher.conditions(result, [person]).terms()[0])
+        for result, scores in matcher.scored(judged)
+    ]
+    *_, runner_up, best = sorted([0, *strengths])
+    clear = best >= impostors.reached_by(_MISTAKEN / len(judged)) and best - runner_up >= _LEAD
+    return judged[np.argmax(strengths)] if clear else None
 
 
 def own_faces(

@@ -7,19 +7,20 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from facepose_jax.enrolment.consistency import evenly, genuine_strengths, originals, pair_strengths
+from facepose_jax.enrolment.consistency import evenly, genuine_strengths, originals, strengths
 from facepose_jax.enrolment.updates import NewView, with_views
 from facepose_jax.recognition.matcher import BATCH, OBSCURED, Matcher, Scores, ranked
 from facepose_jax.recognition.roster import Roster
 
 # The shares of strangers who would pass: for two views to be linked, for a view to be like its
 # person, and for it to be taken for somebody else who is enrolled.
-_LINKED, _ALIKE, _ANOTHER = 0.002, 0.02, 1e-4
+_LINKED, _ALIKE, _ANOTHER = 0.002, 0.01, 1e-4
 # Further from a person's views than this closeness, a low score says little.
 _TELLING = 0.15
-# A low score is evidence only where right photos hardly ever get one: where four in five of at
-# least this many views stand this many deviations above strangers with their person's others.
-_FEWEST_VIEWS, _RELIABLE = 6, 3.5
+# A low score is evidence only where right photos hardly ever get one: where four views in five
+# stand this many deviations above strangers with their person's others. More views raise the
+# scores of everyday photos too, so the bar rises with their number. Few scores need a margin.
+_RELIABLE, _PER_LOG_VIEW, _CAUTION = 2.1, 0.55, 5.0
 Verdict = Literal["alike", "undecided", "unlike", "another"]
 Answer = TypeVar("Answer")
 
@@ -44,8 +45,8 @@ def _seed_views(roster: Roster, views: list[NewView]) -> list[NewView]:
     if len(views) < 3 or (impostors := roster.impostors) is None:
         return views[:1]
     some = evenly(views, BATCH)
-    strengths, _ = pair_strengths(roster, [view.face for view in some])
-    links = (strengths > impostors.reached_by(_LINKED)) | np.eye(len(some), dtype=bool)
+    pairs = strengths(roster, [view.face for view in some], alone := np.eye(len(some), dtype=bool))
+    links = ((pairs + pairs.T) / 2 > impostors.reached_by(_LINKED)) | alone
     groups = np.linalg.matrix_power(links, len(some))
     return [some[index] for index in np.flatnonzero(groups[groups.sum(axis=1).argmax()])]
 
@@ -112,20 +113,27 @@ def _grown(roster: Roster, views: list[NewView]) -> tuple[Roster, dict[NewView, 
         roster, views = with_views(roster, list(taken)), [v for v in views if v not in taken]
 
 
+def _reliable(roster: Roster, people: list[int], share: float, caution: float) -> bool:
+    """Whether all but this share of these people's views stand well above strangers."""
+    usual, views = genuine_strengths(roster, people)
+    needed = _RELIABLE + _PER_LOG_VIEW * np.log(views)
+    return len(usual) > 0 and bool(np.quantile(usual - needed, share) > caution / len(usual) ** 0.5)
+
+
 def _surely_wrong(roster: Roster, verdicts: dict[NewView, Verdict]) -> list[NewView]:
     """The views that match somebody else, or stand out from photos that otherwise all match."""
     wrong = [view for view, verdict in verdicts.items() if verdict == "another"]
+    unlike = [view for view, verdict in verdicts.items() if verdict == "unlike"]
     held, misfits = roster.view_counts(), Counter(view.name for view in verdicts)
-    outvoted = [
-        view
-        for view, verdict in verdicts.items()
-        if verdict == "unlike" and held[view.name] >= 2 * misfits[view.name]
-    ]
-    usual = genuine_strengths(roster, list(range(len(roster.names)))) if outvoted else np.zeros(0)
-    if len(usual) >= _FEWEST_VIEWS and np.quantile(usual, 0.2) > _RELIABLE:
-        for name, own in _by_name(outvoted).items():
-            theirs = genuine_strengths(roster, [roster.names.index(name)])
-            wrong += own if len(theirs) and np.median(theirs) > _RELIABLE else []
+    outvoted = _by_name([view for view in unlike if held[view.name] >= 2 * misfits[view.name]])
+    if outvoted:
+        # The other misfits are kept, so they show how low right photos may score here.
+        roster = with_views(roster, [view for view in unlike if view.name not in outvoted])
+        index = {name: person for person, name in enumerate(roster.names)}
+        if _reliable(roster, list(index.values()), 0.2, _CAUTION):
+            wrong += chain(
+                *(own for x, own in outvoted.items() if _reliable(roster, [index[x]], 0.8, 0))
+            )
     return wrong
 
 
@@ -151,6 +159,8 @@ def check_views(roster: Roster, views: list[NewView]) -> Checked:
         if other is not None:
             doubts[view] = f"it looks like {roster.names[other]}"
     reasons = {v: doubts.get(original_of[v]) if v in original_of else OBSCURED for v in views}
-    rest = [view for view in views if view not in added and original_of.get(view, view) not in wrong]
+    rest = [
+        view for view in views if view not in added and original_of.get(view, view) not in wrong
+    ]
     refused = [view for view in views if original_of.get(view, view) in wrong]
     return Checked(with_views(roster, rest), refused, {v: x for v, x in reasons.items() if x})

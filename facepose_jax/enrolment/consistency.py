@@ -1,8 +1,11 @@
 """How alike one person's own photos are: which are copies, and which match each other."""
 
+from typing import Any
+
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from facepose_jax import gallery
 from facepose_jax.core.face import Face
@@ -20,8 +23,17 @@ _MOST_PEOPLE = 24
 
 
 @kept_jit
-def _pair_scores(kind: gallery.PersonModel, faces: Face) -> Array:
-    return gallery.score(gallery.enroll(kind, jax.tree.map(lambda x: x[:, None], faces)), faces)
+def _cross_scores(
+    kind: gallery.PersonModel, faces: Face, members: Bool[Array, "models faces"]
+) -> Array:
+    """The scores of faces with models that are each made of some of those faces."""
+
+    def chosen(used: Array) -> Face:
+        return jax.tree.map(
+            lambda x: jnp.where(jnp.expand_dims(used, range(1, x.ndim)), x, 0), faces
+        )
+
+    return gallery.score(gallery.enroll(kind, jax.vmap(chosen)(members)), faces)
 
 
 def evenly(items: list, count: int) -> list:
@@ -46,27 +58,36 @@ def originals(roster: Roster, faces: list[Face]) -> Int[np.ndarray, " faces"]:
     return first
 
 
-def pair_strengths(roster: Roster, faces: list[Face]) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair of up to `BATCH` faces: their standardised score, and their poses' nearness."""
-    impostors, count = roster.impostors, len(faces)
+def strengths(
+    roster: Roster, faces: list[Face], members: Bool[np.ndarray, "models faces"]
+) -> Float[np.ndarray, "faces models"]:
+    """Standardised scores of up to `BATCH` faces with as many models, each of its `members`."""
+    impostors, count, batch = roster.impostors, len(faces), stack(faces)
     assert impostors is not None
-    angles = view_angles(stack(faces))
-    covered, spread = np.array([covered_share(face.weights) for face in faces]), np.zeros(count)
-    if impostors.cohort is not None:
-        spread = np.array([cohort_spread(np.asarray(impostors.cohort), face) for face in faces])
-    near = closeness(angles[None], angles[:, None])
-    given = Conditions(near, angles[:, :1], 1, covered[:, None], covered, spread[:, None], spread)
-    scores = np.asarray(_pair_scores(roster.kind, as_batch(faces)))[:count, :count]
-    strengths = impostors.standardise(scores, given.terms())
-    return (strengths + strengths.T) / 2, near
+
+    def spread(chosen: Any) -> float:
+        cohort = impostors.cohort
+        return 0.0 if cohort is None else cohort_spread(np.asarray(cohort), take(batch, chosen))
+
+    angles, covered = view_angles(batch), np.array([covered_share(x.weights) for x in faces])
+    given = Conditions(
+        coverage=(closeness(angles[None], angles[:, None])[:, None] * members).max(axis=2),
+        azimuth=angles[:, :1],
+        views=members.sum(axis=1),
+        probe_covered=covered[:, None],
+        person_covered=(covered * members).max(axis=1),
+        probe_spread=np.array(list(map(spread, range(count))))[:, None],
+        person_spread=np.array(list(map(spread, members))),
+    )
+    scores = _cross_scores(roster.kind, as_batch(faces), np.pad(members, (0, BATCH - count)))
+    return impostors.standardise(np.asarray(scores)[:count, :count], given.terms())
 
 
-def genuine_strengths(roster: Roster, people: list[int]) -> Float[np.ndarray, " views"]:
-    """For some of these people's views, the mean standardised score with their person's others."""
-    faces, owned, strengths = on_host(roster.views.faces), roster.owned(), [np.zeros(0)]
+def genuine_strengths(roster: Roster, people: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Standardised leave-one-out scores of some of these people's views, and of how many each."""
+    faces, owned, found = on_host(roster.views.faces), roster.owned(), [np.zeros(0)]
     for person in evenly([person for person in people if len(owned[person]) > 1], _MOST_PEOPLE):
         own = [take(faces, view) for view in evenly(owned[person].tolist(), BATCH)]
         if len(own := [own[index] for index in np.unique(originals(roster, own))]) > 1:
-            pairs, near = pair_strengths(roster, own)
-            strengths.append(np.average(pairs, axis=1, weights=near * (1 - np.eye(len(own)))))
-    return np.concatenate(strengths)
+            found.append(np.diag(strengths(roster, own, ~np.eye(len(own), dtype=bool))))
+    return np.concatenate(found), np.concatenate([np.full(len(x), len(x)) for x in found])
