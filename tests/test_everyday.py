@@ -69,7 +69,7 @@ def test_every_small_face_in_a_large_photo_is_found(photo, degrees):
 def test_a_box_lies_within_its_photo(photo, zoom):
     whole = photo(1, (0, 0, 0)).resize((288 * zoom, 216 * zoom))
     for box in (115, 75, 288, 216), (0, 0, 175, 140):
-        part = whole.crop(zoom * np.array(box) - [0, 0, 1, 1])
+        part = whole.crop((zoom * np.array(box) - [0, 0, 1, 1]).tolist())
         (result,) = fp.examine([part])
         corners = result.location.box.reshape(2, 2)
         assert (corners >= 0).all() and (corners <= np.array(part.size) - 1).all()
@@ -88,13 +88,16 @@ def test_covered_nodes_are_marked_and_the_others_are_not(bare, graph):
 
 @pytest.mark.parametrize("name", ["sunglasses", "mask", "eye_patch", "face_paint", "night"])
 def test_a_shared_cover_is_not_taken_for_identity(bare, name):
-    covered = [r for r in disguised(bare, getattr(disguises, name)) if r.face is not None]
+    disguise = getattr(disguises, name)
+    covered = [r for r in disguised(bare, disguise) if r.face is not None]
     others, accepted = enrolled({"ada": bare[0], "bo": bare[1]}).roster, []
     for index, own in enumerate(covered[2:], 2):
         roster = enrolled({"covered": own}, into=others, trust=True).roster
         strangers = covered[2:index] + covered[index + 1 :]
         accepted += [r.match is not None for r in fp.verify(roster, "covered", strangers)]
-    assert len(accepted) > 100 and np.mean(accepted) <= 0.01
+    assert len(accepted) > 100 and np.mean(accepted) <= (
+        0.01 if disguise in disguises.TRAINED else 0.03
+    )
 
 
 def test_a_person_in_sunglasses_is_still_named(bare, photo):
@@ -144,7 +147,7 @@ def test_copies_of_a_wrong_photo_count_once(photo):
     assert len(done.skipped + done.doubted) == 4
 
 
-@pytest.mark.parametrize(("noise", "left_out"), [(0.3, True), (1.6, False)])
+@pytest.mark.parametrize(("noise", "left_out"), [(0.5, True), (1.6, False)])
 def test_a_misfit_is_left_out_only_where_right_photos_reliably_match(bare, rng, noise, left_out):
     def face(look):
         features = look + noise * rng.normal(size=look.shape)

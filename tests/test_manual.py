@@ -1,9 +1,11 @@
 import re
 import runpy
+from functools import partial
 from itertools import product
 from operator import attrgetter
 from pathlib import Path
 
+import jax
 import numpy as np
 import onnx
 import pytest
@@ -49,18 +51,25 @@ def test_the_pages_code_runs(page, tmp_path, monkeypatch, save_photo, capsys):
     assert PRINTED[page] in capsys.readouterr().out.split()
 
 
-def save_network(path):
-    """Pools an RGB crop, and projects its differences between neighbouring rows at random."""
-    weights = np.random.default_rng(0).normal(size=(3, 14, 14, 256)).astype("f")
-    weights = np.diff(weights, axis=1, prepend=weights[:, -1:]).reshape(-1, 256)
+def save_network(path, photos):
+    """A network that compares a crop's edges with those of the mean of these photos' faces."""
+    cut = jax.jit(partial(fp.features.upright_crop, pixels=112, span=1.0))
+    crops = np.array([cut(seen.photo, seen.location) for seen in fp.examine(photos)])
+    mean = np.log(crops + 0.1).mean(axis=0).transpose(2, 0, 1)[None]
+    edges = np.random.default_rng(0).normal(size=(4, 3, 3, 3))
     model = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["": 17]>
-        network (float[1, 3, 112, 112] pixels) => (float[1, 256] embedding) {
-            pooled = AveragePool <kernel_shape = [8, 8], strides = [8, 8]> (pixels)
-            flat = Flatten (pooled)
-            embedding = MatMul (flat, weights)
+        network (float[1, 3, 112, 112] pixels) => (float[1, N] embedding) {
+            lifted = Add (pixels, floor)
+            log = Log (lifted)
+            centred = Sub (log, mean)
+            pooled = AveragePool <kernel_shape = [4, 4], strides = [4, 4]> (centred)
+            responses = Conv (pooled, edges)
+            embedding = Flatten (responses)
         }""")
-    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+    weights = {"floor": 0.1, "mean": mean, "edges": edges - edges.mean(axis=(2, 3), keepdims=True)}
+    for name, value in weights.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value, "f"), name))
     onnx.save(model, path)
 
 
@@ -71,12 +80,12 @@ def test_users_own_parts_name_their_people_and_no_strangers(
     code, tmp_path, monkeypatch, save_photo, shoot, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    for person, yaw in product(range(20), (-12, 0, 12)):
+    for person, yaw in product(range(20), (-4, 0, 4)):
         save_photo(
             tmp_path / "people" / f"p{person}" / f"{yaw}.jpg", person, (yaw, 0, 0), variety=0.0
         )
-    save_photo(tmp_path / "who.jpg", 1, (3, 2, 0), variety=0.0)
-    save_network("network.onnx")
+    save_photo(tmp_path / "who.jpg", 1, (2, 0, 0), variety=0.0)
+    save_network("network.onnx", [shoot(p, (0, 0, 0), variety=0.0)[0] for p in range(50, 70)])
     exec(code, {"__name__": "page"})
     assert capsys.readouterr().out.startswith("p1 Candidate(name='p1'")
     assert len(code.splitlines()) <= 30

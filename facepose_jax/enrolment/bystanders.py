@@ -18,7 +18,7 @@ from facepose_jax.recognition.roster import Roster
 
 _MOST_FACES = 12
 # The share of photos without the person in which somebody may pass for them.
-_MISTAKEN = 0.02
+_MISTAKEN = 0.01
 # In standard deviations of impostor scores.
 _LEAD = 1.5
 
@@ -32,17 +32,20 @@ class Crowd(NamedTuple):
 
 
 def _own_face(matcher: Matcher, person: int, faces: list[Result]) -> Result | None:
-    """The face that is like the person, and far more so than any other that can be judged."""
+    """The face that is most like the person among the enrolled, and far more so than the others."""
     judged = [x for x in faces if x.face is not None and matcher.obstacle(x, person) is None]
     if (impostors := matcher.impostors) is None or not judged:
         return None
+    scored = list(matcher.scored(judged))
     strengths = [
         impostors.standardise(scores[person], matcher.conditions(result, [person]).terms()[0])
-        for result, scores in matcher.scored(judged)
+        for result, scores in scored
     ]
     *_, runner_up, best = sorted([0, *strengths])
-    clear = best >= impostors.reached_by(_MISTAKEN / len(judged)) and best - runner_up >= _LEAD
-    return judged[np.argmax(strengths)] if clear else None
+    result, scores = scored[np.argmax(strengths)]
+    matches = scores[person] >= matcher.threshold(result, scores, person, _MISTAKEN, len(judged))
+    clear = matches and best - runner_up >= _LEAD and scores.argmax() == person
+    return result if clear else None
 
 
 def own_faces(
