@@ -52,24 +52,20 @@ def test_the_pages_code_runs(page, tmp_path, monkeypatch, save_photo, capsys):
 
 
 def save_network(path, photos):
-    """A network that compares a crop's edges with those of the mean of these photos' faces."""
+    """A network that pools a crop, and takes out what these photos' faces have in common."""
     cut = jax.jit(partial(fp.features.upright_crop, pixels=112, span=1.0))
     crops = np.array([cut(seen.photo, seen.location) for seen in fp.examine(photos)])
-    mean = np.log(crops + 0.1).mean(axis=0).transpose(2, 0, 1)[None]
-    edges = np.random.default_rng(0).normal(size=(4, 3, 3, 3))
+    pooled = crops.transpose(0, 3, 1, 2).reshape(-1, 3, 16, 7, 16, 7).mean(axis=(3, 5))
+    common = np.linalg.svd(pooled.reshape(len(crops), -1), full_matrices=False)[2][:15]
     model = onnx.parser.parse_model("""
         <ir_version: 8, opset_import: ["": 17]>
-        network (float[1, 3, 112, 112] pixels) => (float[1, N] embedding) {
-            lifted = Add (pixels, floor)
-            log = Log (lifted)
-            centred = Sub (log, mean)
-            pooled = AveragePool <kernel_shape = [4, 4], strides = [4, 4]> (centred)
-            responses = Conv (pooled, edges)
-            embedding = Flatten (responses)
+        network (float[1, 3, 112, 112] pixels) => (float[1, 768] embedding) {
+            pooled = AveragePool <kernel_shape = [7, 7], strides = [7, 7]> (pixels)
+            flat = Flatten (pooled)
+            embedding = MatMul (flat, weights)
         }""")
-    weights = {"floor": 0.1, "mean": mean, "edges": edges - edges.mean(axis=(2, 3), keepdims=True)}
-    for name, value in weights.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value, "f"), name))
+    weights = np.float32(np.eye(768) - common.T @ common)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
     onnx.save(model, path)
 
 
@@ -85,7 +81,7 @@ def test_users_own_parts_name_their_people_and_no_strangers(
             tmp_path / "people" / f"p{person}" / f"{yaw}.jpg", person, (yaw, 0, 0), variety=0.0
         )
     save_photo(tmp_path / "who.jpg", 1, (2, 0, 0), variety=0.0)
-    save_network("network.onnx", [shoot(p, (0, 0, 0), variety=0.0)[0] for p in range(50, 70)])
+    save_network("network.onnx", [shoot(p, (0, 0, 0), variety=0.0)[0] for p in range(200, 240)])
     exec(code, {"__name__": "page"})
     assert capsys.readouterr().out.startswith("p1 Candidate(name='p1'")
     assert len(code.splitlines()) <= 30

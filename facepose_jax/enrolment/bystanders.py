@@ -18,7 +18,7 @@ from facepose_jax.recognition.roster import Roster
 
 _MOST_FACES = 12
 # The share of photos without the person in which somebody may pass for them.
-_MISTAKEN = 0.01
+_MISTAKEN = 0.002
 # In standard deviations of impostor scores.
 _LEAD = 1.5
 
