@@ -1,7 +1,7 @@
 """How high a face scores with the wrong person, and so from which score to believe a match."""
 
 from dataclasses import dataclass, field
-from statistics import NormalDist
+from statistics import NormalDist, median
 
 import numpy as np
 from jax.tree_util import register_dataclass
@@ -90,7 +90,7 @@ class Impostors:
         if not len(runners_up):
             return self.camera
         places = (np.arange(len(runners_up)) + 0.625) / (others + 0.25)
-        seen = np.median(np.sort(runners_up)[::-1] - list(map(self.reached_by, places)))
+        seen = median(np.sort(runners_up)[::-1] - list(map(self.reached_by, places)))
         weight = len(runners_up) / (len(runners_up) + _ASSUMPTION_WEIGHT)
         return max(self.camera + weight * (seen - self.camera), min(self.camera, 0))
 

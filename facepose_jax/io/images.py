@@ -79,10 +79,12 @@ def _upright(image: Image.Image, mode: str) -> Image.Image:
     else:
         plain = _eight_bits(image, mode)
     # Turning the small copy saves memory, and a damaged EXIF block counts as upright.
-    plain.info = {}
+    plain.info, orientation = {}, 1
     with suppress(Exception):
-        plain.getexif()[_ORIENTATION] = image.getexif()[_ORIENTATION]
-    ImageOps.exif_transpose(plain, in_place=True)
+        orientation = image.getexif()[_ORIENTATION]
+    if orientation != 1:
+        plain.getexif()[_ORIENTATION] = orientation
+        ImageOps.exif_transpose(plain, in_place=True)
     return plain
 
 

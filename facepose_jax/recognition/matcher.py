@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from facepose_jax.core.caching import cache_by_identity
 from facepose_jax.core.face import Face
 from facepose_jax.core.shapes import check_shape
-from facepose_jax.core.trees import on_host, stack
+from facepose_jax.core.trees import on_host, stack, take
 from facepose_jax.decisions.cohort import cohort_spread
 from facepose_jax.decisions.conditions import Conditions
 from facepose_jax.decisions.impostors import RUNNERS_UP, check_rate
@@ -60,17 +61,37 @@ class _Person(NamedTuple):
     spread: float
 
 
+class _People:
+    """A roster's people, each summarised when first asked for."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.impostors, self._owned = roster.impostors, roster.owned()
+        self._faces, self._covered = on_host((roster.views.faces, roster.views.covered))
+        self._cohort = on_host(self.impostors and self.impostors.cohort)
+        self._known: dict[int, _Person] = {}
+
+    def spread(self, faces: Face) -> float:
+        return 0.0 if self._cohort is None else cohort_spread(self._cohort, faces)
+
+    def __getitem__(self, index: int) -> _Person:
+        if index not in self._known:
+            faces, covered = take((self._faces, self._covered), self._owned[index])
+            summary = view_angles(faces), covered.min(), covered.max(), self.spread(faces)
+            self._known[index] = _Person(*summary)
+        return self._known[index]
+
+
+_people_of = cache_by_identity(_People)
+
+
 class Matcher:
     """A roster, ready for probes at a false-accept rate, by default the roster's own."""
 
     def __init__(self, roster: Roster, false_accepts: float | None = None) -> None:
         roster.check_features()
-        self.roster, self.impostors = roster, roster.impostors
+        self.roster, self._people = roster, _people_of(roster)
+        self.impostors = self._people.impostors
         self.rate = check_rate(roster.false_accepts if false_accepts is None else false_accepts)
-        self._views, self._owned = on_host(roster.views), roster.owned()
-        self._angles, self._people = view_angles(self._views.faces), dict[int, _Person]()
-        cohort = self.impostors and self.impostors.cohort
-        self._cohort = None if cohort is None else np.asarray(cohort)
 
     def scores(self, faces: list[Face]) -> Float[np.ndarray, "faces people"]:
         """Of up to `BATCH` faces with everybody."""
@@ -90,26 +111,15 @@ class Matcher:
             for result in part:
                 yield result, nobody if result.face is None else next(rows)
 
-    def _spread(self, faces: Face) -> float:
-        return 0.0 if self._cohort is None else cohort_spread(self._cohort, faces)
-
-    def _person(self, index: int) -> _Person:
-        if index not in self._people:
-            own, faces = self._owned[index], self._views.faces
-            covered = np.asarray(self._views.covered)[own]
-            spread = self._spread(Face(faces.features[own], faces.angles[own], faces.weights[own]))
-            self._people[index] = _Person(self._angles[own], covered.min(), covered.max(), spread)
-        return self._people[index]
-
     def conditions(self, result: Result, people: Iterable[int]) -> Conditions:
         """What a face's score with each of these people depends on, were it an impostor's."""
         assert result.face is not None
-        own, _, covered, spreads = zip(*map(self._person, people), strict=True)
+        own, _, covered, spreads = zip(*(self._people[person] for person in people), strict=True)
         counts, angles = np.array(list(map(len, own))), view_angles(result.face)
         near = np.maximum.reduceat(closeness(np.concatenate(own), angles), counts.cumsum() - counts)
         return Conditions(
             near, angles[0], counts, result.covered, np.array(covered),
-            self._spread(result.face), np.array(spreads),
+            self._people.spread(result.face), np.array(spreads),
         )  # fmt: skip
 
     def obstacle(self, result: Result, person: int) -> str | None:
@@ -118,7 +128,7 @@ class Matcher:
             return UNCALIBRATED
         if result.obscured:
             return OBSCURED
-        if self._person(person).least_covered > MOST_COVERED:
+        if self._people[person].least_covered > MOST_COVERED:
             return _PERSON_OBSCURED
         if not self.impostors.knows_covers and self.conditions(result, [person]).both_covered > 0.5:
             return _BOTH_COVERED
