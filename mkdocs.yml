@@ -14,6 +14,7 @@ nav:
       - decisions.md
       - evaluation.md
       - profiles.md
+      - own-parts.md
       - own-features.md
       - own-graph.md
       - gradients.md
@@ -29,6 +30,7 @@ nav:
       - changelog.md
   - Measurements:
       - results.md
+      - results-everyday.md
       - results-huesken.md
       - results-wallhoff.md
       - speed.md
