@@ -47,6 +47,13 @@ def test_a_turned_photo_gives_the_true_pose_and_the_same_face(photo, degrees, ya
     assert np.corrcoef(before.face.features.ravel(), after.face.features.ravel())[0, 1] > 0.85
 
 
+@pytest.mark.parametrize("degrees", [90, 180])
+def test_a_turned_face_in_a_given_box_gets_its_true_roll(photo, degrees):
+    turned = photo(1, (0, 0, 0)).rotate(-degrees)
+    (result,) = fp.examine([turned], boxes=[(94, 58, 194, 158)])
+    assert np.cos(result.location.pose[2] - np.radians(degrees)) > 0.99
+
+
 def test_an_upright_face_takes_one_search(photo, monkeypatch):
     calls, search = [], graph_search._search
     monkeypatch.setattr(graph_search, "_search", lambda *a, **k: calls.append(1) or search(*a, **k))
@@ -84,6 +91,15 @@ def test_covered_nodes_are_marked_and_the_others_are_not(bare, graph):
     shaded, masked = (disguised(bare, x) for x in (disguises.sunglasses, disguises.mask))
     assert min(share(shaded, eyes), share(masked, mouth)) > 0.9
     assert max(share(shaded, mouth), share(masked, eyes), share(bare, slice(None))) < 0.15
+
+
+def test_covers_are_marked_whatever_found_the_face(bare, graph):
+    (shaded,) = disguised(bare[:1], disguises.sunglasses)
+    plain = replace(fp.default_recognizer(), graph=replace(graph, occlusion=None))
+    (found,) = fp.examine([shaded.photo], recognizer=plain)
+    given = fp.examine([shaded.photo], landmarks=[[bare[0].location, shaded.location]])
+    for result in (found, *given):
+        assert result.covered == pytest.approx(shaded.covered, abs=0.08) and result.covered > 0.15
 
 
 @pytest.mark.parametrize("name", ["sunglasses", "mask", "eye_patch", "face_paint", "night"])

@@ -150,7 +150,7 @@ def test_other_features_or_models_lose_the_shipped_thresholds_and_a_locator_keep
 
 
 def test_a_fingerprint_follows_the_fields_and_survives_saving(tmp_path):
-    extractors = Projection(0), Projection(1), Colours(np.ones(3)), Colours(np.ones(3) + 1e-3)
+    extractors = Projection(0), Projection(1), Colours(np.ones(3)), Colours(np.float64(0.1))
     assert len({extractor.fingerprint for extractor in extractors}) == 4
     for extractor in extractors:
         fp.save(tmp_path / "saved", extractor)
@@ -251,13 +251,14 @@ def test_boxes_and_landmarks_choose_the_faces(here, shoot, graph):
     assert matches([both, both], landmarks=[named, points[1]]) == ["ada", "bo", "bo"]
     blank = np.full_like(both, 0.5)
     assert matches([blank, both, "who.jpg"], boxes=[boxes[0], [], None]) == ["no_face"] * 2 + ["bo"]
+    assert "x0 < x1" in next(fp.examine([both], boxes=[(50, 50, 20, 20)])).error
+    assert "at least four" in next(fp.examine([both], landmarks=[{"chin": (1, 2)}])).error
     (kept,) = fp.examine([both], landmarks=[points[1]])
     np.testing.assert_allclose(kept.location.landmarks, points[1], atol=1e-3)
     for hints, cause in [
-        ({"boxes": [(50, 50, 20, 20)]}, "x0 < x1"),
+        ({"boxes": [50, 50, 120, 120]}, "for each photo"),
         ({"boxes": [None, None]}, "for each photo"),
         ({"landmarks": [{"snout": (1, 2)}]}, "no node named snout"),
-        ({"landmarks": [{"chin": (1, 2)}]}, "at least four"),
         ({"landmarks": [np.zeros((68, 2))]}, "got shape"),
     ]:
         with pytest.raises(ValueError, match=cause):
@@ -298,6 +299,48 @@ def test_a_mapping_adds_only_what_is_new_and_names_what_it_leaves_out(here):
     assert done.enrolled_files == ["bo[0]"] and len(done.probes) == 3
     with pytest.raises(fp.MissingPeopleError, match="nobody"):
         fp.enroll({"nobody": []})
+
+
+def test_faces_of_other_features_need_their_own_recognizer(rng, here):
+    for shape in (47, 32), (1, 64):
+        with pytest.raises(ValueError, match="Precomputed"):
+            fp.enroll({"a": fp.Face(rng.normal(size=shape), np.zeros(2), np.ones(shape[0]))})
+    faces = crowd(rng, 12, 3)
+    faces = replace(faces, weights=faces.weights / 256)
+    recognizer = fp.build_recognizer(extractor=fp.features.Precomputed("mine"))
+    roster = fp.calibrate(roster_of(fp.core.take(faces, np.s_[:, :2]), recognizer))
+    assert next(fp.identify(roster, [fp.core.take(faces, (0, 2))])).threshold is not None
+    with pytest.raises(ValueError, match="give faces"):
+        list(fp.identify(roster, ["who.jpg"]))
+    done = fp.evaluate_folder(roster, {"0": fp.core.take(faces, np.s_[:, 2])})
+    assert len(fp.write_report(done, "report")["worst"]) == 11
+
+
+def test_a_misfiled_face_is_reported_and_does_not_set_the_threshold(rng):
+    features = rng.normal(size=(14, 1, 1, 256)) + 0.3 * rng.normal(size=(14, 4, 1, 256))
+    features[0, 2], said = features[1, 3], []
+    faces = fp.Face(features, np.zeros((14, 4, 2)), np.ones((14, 4, 1)))
+    recognizer = fp.build_recognizer(extractor=fp.features.Precomputed("mine"))
+    roster = roster_of(fp.core.take(faces, np.s_[:, :3]), recognizer)
+    answers = fp.identify(
+        fp.calibrate(roster, report=said.append), fp.core.take(faces, np.s_[2:, 3])
+    )
+    assert tuple(a.match for a in answers) == roster.names[2:]
+    assert len(said) == 1 and said[0].startswith("0 and 1 look like one person")
+
+
+def test_a_generator_may_reuse_its_array_and_results_are_known_by_their_files(here):
+    def frames():
+        for path in here.glob("people/bo/*"):
+            buffer[:] = fp.read_image(path)
+            yield buffer
+
+    buffer = fp.read_image("who.jpg")
+    roster = fp.enroll({"ada": fp.examine("people/ada"), "bo": frames()}).roster
+    assert roster.view_counts() == {"ada": 3, "bo": 3}
+    assert len(fp.evaluate_folder(roster, "people").enrolled_files) == 3
+    with pytest.raises(ValueError, match="keeps the recognizer"):
+        fp.enroll("people", into=roster, recognizer=fp.build_recognizer(locator=Given([])))
 
 
 def test_a_gallery_stays_on_its_device(here):

@@ -148,7 +148,7 @@ def _sharpened(seen: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
 
 
 def occlusion_detector(graph: FaceGraph) -> OcclusionDetector:
-    """Some everyday faces wear real covers, so they join once a first detector has labelled them."""
+    """Some everyday faces wear real covers, so they join once a first detector labels them."""
     shape, draw = graph.shape, partial(_examples, graph.shape)
     bare = concatenate(
         [

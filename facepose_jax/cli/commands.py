@@ -38,6 +38,7 @@ from facepose_jax.recognition.calibration import calibrate
 from facepose_jax.recognition.defaults import default_recognizer
 from facepose_jax.recognition.examine import examine
 from facepose_jax.recognition.identify import identify, verify
+from facepose_jax.recognition.matcher import UNCALIBRATED
 from facepose_jax.recognition.recognizer import BUILT_IN_MODELS
 from facepose_jax.recognition.results import Result
 from facepose_jax.recognition.roster import Roster
@@ -231,6 +232,8 @@ def calibrate_command(
         )  # fmt: skip
         save(gallery, roster)
     say(f"{gallery} is set to name {100 * roster.false_accepts:g}% of strangers' faces at most.")
+    if roster.impostors is None:
+        say(f"warning: {UNCALIBRATED}")
 
 
 @app.command()

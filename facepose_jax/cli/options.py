@@ -32,7 +32,7 @@ SmallestFace = Annotated[
     typer.Option(
         min=NARROWEST_FACE,
         help="The narrowest face to look for, in pixels.",
-        show_default="a tenth of the shorter side",
+        show_default="down to a hundredth of the longer side",
     ),
 ]
 FalseAccepts = Annotated[

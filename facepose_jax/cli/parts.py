@@ -12,8 +12,8 @@ from facepose_jax.recognition.roster import Roster
 
 def import_parts(path: Path) -> None:
     """Import a Python file as the module of its name, with its neighbours importable."""
-    if path.suffix != ".py":
-        raise ValueError(f"{path} is no Python file")
+    if path.suffix != ".py" or "." in path.stem:
+        raise ValueError(f"{path} cannot be imported; name it like my_parts.py")
     sys.path.insert(0, str(path.resolve().parent))
     if Path(importlib.import_module(path.stem).__file__ or "").resolve() != path.resolve():
         raise ValueError(f"{path} has the name of another module; rename it")

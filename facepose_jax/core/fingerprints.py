@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+from os import PathLike
 from typing import Any
 
 import jax
@@ -15,8 +16,10 @@ from facepose_jax.core.layers import MLP_IDENTITY
 def _as_json(value: Any) -> Any:
     if isinstance(value, jax.Array | np.ndarray | np.generic):
         # At the width that JAX gives them by default, which is what loading returns.
-        narrow = {"f": "<f4", "c": "<c8", "i": "<i4"}.get(value.dtype.kind)
+        narrow = {"f": "<f4", "c": "<c8", "i": "<i4"}.get(np.asarray(value).dtype.kind)
         return [value.shape, _as_json(np.asarray(value, narrow).tobytes())]
+    if isinstance(value, PathLike):
+        return str(value)
     if isinstance(value, bytes):
         return hashlib.sha256(value).hexdigest()
     if dataclasses.is_dataclass(value):

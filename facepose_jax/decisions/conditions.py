@@ -20,7 +20,9 @@ def covered_share(weights: Float[ArrayLike, " nodes"]) -> float:
 
 
 class Conditions(NamedTuple):
-    """Those of a probe with some people. Each is one number, or one for each person.
+    """The conditions under which one probe is scored against some people.
+
+    Each is one number, or one for each person.
 
     Attributes:
         coverage: how near the person's nearest view is to the probe's pose, from 0 to 1.

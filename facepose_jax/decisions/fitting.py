@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from facepose_jax.decisions.impostors import POSE_TERMS, Impostors, Terms, left_over
+from facepose_jax.decisions.impostors import POSE_TERMS, Impostors, Terms, remaining_spread
 
 # Estimates are raised by this many standard errors, so that few people err on the safe side.
 _CAUTION = 1.3
@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     pairs: int
 
     @property
-    def doubt(self) -> float:
+    def margin(self) -> float:
         """The margin on their mean, in standard deviations. Two people make a pair both ways."""
         return float(_CAUTION / np.sqrt(self.pairs / 2))
 
@@ -45,12 +45,12 @@ def adjusted(usual: Impostors, sample: Sample) -> Impostors:
     shift = np.average(standard, weights=weights)
     spread = np.sqrt(np.average((standard - shift) ** 2, weights=weights))
     tail = np.quantile(standard - shift, 0.99, weights=weights, method="inverted_cdf")
-    scale = max(spread, tail / usual.reached_by(0.01)) * (1 + sample.doubt / np.sqrt(2))
+    scale = max(spread, tail / usual.reached_by(0.01)) * (1 + sample.margin / np.sqrt(2))
     if not scale > 0.1:
         raise ValueError(_ALIKE)
-    scale /= left_over(shift * np.average(usual.moments(sample.given)[1], weights=weights))
+    scale /= remaining_spread(shift * np.average(usual.moments(sample.given)[1], weights=weights))
     spreads = tuple((scale * np.array(usual.spread)).tolist())
-    return replace(usual, spread=spreads, camera=float(shift / scale + sample.doubt))
+    return replace(usual, spread=spreads, camera=float(shift / scale + sample.margin))
 
 
 def fitted(sample: Sample) -> Impostors:
@@ -72,6 +72,6 @@ def fitted(sample: Sample) -> Impostors:
     if not spread > 1e-6 * np.abs(scores).max():
         raise ValueError(_ALIKE)
     # The margin steepens the line about the tail's start, where it is best known.
-    widening = (_FEW_PAIRS * sample.doubt + _FEW_SCORES / np.sqrt(len(scores))) * spread
+    widening = (_FEW_PAIRS * sample.margin + _FEW_SCORES / np.sqrt(len(scores))) * spread
     mean = (float(level - widening * deviations[0]), *slopes.tolist())
     return replace(standard, mean=mean, spread=(float(spread + widening), 0.0, 0.0, 0.0))

@@ -32,8 +32,8 @@ def check_rate(false_accepts: float) -> float:
     return float(false_accepts)
 
 
-def left_over(rise: float) -> float:
-    """How much of its spread a cosine keeps when a part that all faces share raises it by this."""
+def remaining_spread(rise: float) -> float:
+    """The share of their spread that cosines keep when a common component raises them by `rise`."""
     return 1 - min(max(rise, 0), 0.3)
 
 
@@ -114,7 +114,7 @@ class Impostors:
         mean, spread = self.moments(given)
 
         def bar(shift: float, share: float) -> float:
-            kept = left_over(shift * spread) if self.centred else 1
+            kept = remaining_spread(shift * spread) if self.centred else 1
             return float(mean + spread * (shift + kept * self.reached_by(share * AIM)))
 
         # This one person may share the probe's camera or light, whatever the others show.

@@ -7,11 +7,18 @@ from jaxtyping import Array
 from PIL import Image
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.rotations import pose_to_view, view_to_pose
 from facepose_jax.core.sampling import Frame
 from facepose_jax.core.trees import on_host, take
 from facepose_jax.detection.canvases import thumbnail, turned
-from facepose_jax.detection.fitting import Detection, distinct_faces, fit_from
+from facepose_jax.detection.fitting import (
+    TURNED_DOUBT,
+    UPRIGHT,
+    Detection,
+    best_confidence,
+    distinct_faces,
+    fit_from,
+    turned_back,
+)
 from facepose_jax.detection.locator import Locator, SearchOptions
 from facepose_jax.graph import FaceGraph
 from facepose_jax.graph.canvas import Canvas
@@ -21,11 +28,8 @@ from facepose_jax.runtime.compiled import kept_jit
 
 # Of development faces none has log-odds under 2, so a candidate under this is not refined.
 _HOPELESS = 0
-# An upside-down face that passes for an upright one stays under this confidence.
-_UPRIGHT = 0.9
-# Turned photos are rare and small spots are many, so such faces need these log-odds more: once,
-# and for each halving below the usual width.
-_TURNED_DOUBT, _SMALL_DOUBT = 6.0, 2.0
+# Small spots are many, so a face needs these log-odds more for each halving below the usual width.
+_SMALL_DOUBT = 2.0
 _search = kept_jit(search_thumbnail)
 
 
@@ -33,8 +37,7 @@ _search = kept_jit(search_thumbnail)
 def _turned_back(starts: Placement, spin: Array, middle: Array, turned_middle: Array) -> Placement:
     """Placements in a photo that was turned anticlockwise by `spin`, in the photo as it was."""
     frame = Frame(middle, jnp.ones_like(spin), spin, jnp.ones_like(spin))
-    poses = jax.vmap(lambda pose: view_to_pose(pose_to_view(pose).at[2].add(spin)))(starts.pose)
-    return Placement(poses, frame.to_image(starts.centre - turned_middle[None]), starts.size)
+    return jax.vmap(turned_back, (0, None, None))(starts, frame, turned_middle)
 
 
 def _faces(
@@ -48,16 +51,12 @@ def _faces(
         starts = _turned_back(starts, spin, middle, middle[::-1] if turns % 2 else middle)
     starts, odds = on_host((starts, odds))
     usual = options.smallest_face or usual_smallest_face(photo.height, photo.width)
-    doubt = _SMALL_DOUBT * np.log2(usual / starts.size).clip(0) + _TURNED_DOUBT * (turns > 0)
+    doubt = _SMALL_DOUBT * np.log2(usual / starts.size).clip(0) + TURNED_DOUBT * (turns > 0)
     odds = odds - doubt.astype(odds.dtype)
     return distinct_faces(
         fit_from(graph, photo, take(starts, index), odds[index])
         for index in np.flatnonzero(odds > _HOPELESS).tolist()
     )
-
-
-def _best_confidence(faces: list[Detection]) -> float:
-    return max((float(face.location.confidence) for face in faces), default=0)
 
 
 def _widths(photo: Image.Image, options: SearchOptions) -> list[float]:
@@ -85,9 +84,9 @@ class GraphSearch(Locator):
         faces: list[Detection] = []
         for width in _widths(photo, options) if min(photo.size) >= NARROWEST_FACE else ():
             faces = _faces(graph, photo, small := thumbnail(photo, width), options)
-            if options.retry and _best_confidence(faces) < _UPRIGHT:
+            if options.retry and best_confidence(faces) < UPRIGHT:
                 others = (_faces(graph, photo, small, options, turns) for turns in (1, 2, 3))
-                faces = max(faces, *others, key=_best_confidence)
+                faces = max(faces, *others, key=best_confidence)
             if faces:
                 break
         return faces

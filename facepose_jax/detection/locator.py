@@ -104,7 +104,7 @@ class Detector(Locator):
     colour: ClassVar[bool] = True
 
     @abc.abstractmethod
-    def detect(self, image: UInt8[np.ndarray, "height width 3"]) -> Iterable[Hint]:
+    def detect(self, image: UInt8[np.ndarray, "height width 3"]) -> Iterable[Hint] | None:
         """Point out the faces in one photo.
 
         Args:
@@ -112,7 +112,8 @@ class Detector(Locator):
 
         Returns:
             For each face, likeliest first: a box (x0, y0, x1, y1) in pixels, a dictionary of at
-            least four landmarks by name, an array of all landmarks, or a `Location`.
+            least four landmarks by name, an array of all landmarks, or a `Location`. None means
+            that there are no faces.
         """
 
     def locate(
@@ -120,7 +121,8 @@ class Detector(Locator):
     ) -> list[Detection]:
         """The graph fitted to each of `detect`'s faces, except where it plainly finds none."""
         with _one_at_a_time:
-            hints = list(self.detect(np.array(photo)))
+            found = self.detect(np.array(photo))
+            hints = [] if found is None else list(found)
         gray, faces = in_mode(photo, colour=False), list[Detection]()
         for hint in hints:
             face = fit_hint(graph, gray, hint)

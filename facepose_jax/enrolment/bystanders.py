@@ -37,12 +37,14 @@ def _own_face(matcher: Matcher, person: int, faces: list[Result]) -> Result | No
     if (impostors := matcher.impostors) is None or not judged:
         return None
     scored = list(matcher.scored(judged))
-    strengths = [
-        impostors.standardise(scores[person], matcher.conditions(result, [person]).terms()[0])
+    z_scores = [
+        float(
+            impostors.standardise(scores[person], matcher.conditions(result, [person]).terms()[0])
+        )
         for result, scores in scored
     ]
-    *_, runner_up, best = sorted([0, *strengths])
-    result, scores = scored[np.argmax(strengths)]
+    *_, runner_up, best = sorted([0.0, *z_scores])
+    result, scores = scored[np.argmax(z_scores)]
     matches = scores[person] >= matcher.threshold(result, scores, person, _MISTAKEN, len(judged))
     clear = matches and best - runner_up >= _LEAD and scores.argmax() == person
     return result if clear else None
@@ -51,10 +53,10 @@ def _own_face(matcher: Matcher, person: int, faces: list[Result]) -> Result | No
 def own_faces(
     roster: Roster, crowds: list[Crowd], smallest_face: float | None
 ) -> tuple[list[NewView], list[Result]]:
-    """The faces that clearly match their person's enrolled views, and the other photos' failures."""
+    """The faces that clearly match their person's enrolled views, and the others' failures."""
     if not crowds:
         return [], []
-    matcher, index = Matcher(roster), {name: person for person, name in enumerate(roster.names)}
+    matcher, index = Matcher(roster), roster.indices()
     examiner = Examiner(roster.recognizer, SearchOptions(_MOST_FACES, smallest_face))
     picked, failures = [], []
     for photo, stamp, failure in crowds:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from facepose_jax.enrolment.consistency import evenly, genuine_strengths, originals, strengths
+from facepose_jax.enrolment.consistency import evenly, genuine_z_scores, originals, z_scores
 from facepose_jax.enrolment.updates import NewView, with_views
 from facepose_jax.recognition.matcher import BATCH, OBSCURED, Matcher, Scores, ranked
 from facepose_jax.recognition.roster import Roster
@@ -45,7 +45,8 @@ def _seed_views(roster: Roster, views: list[NewView]) -> list[NewView]:
     if len(views) < 3 or (impostors := roster.impostors) is None:
         return views[:1]
     some = evenly(views, BATCH)
-    pairs = strengths(roster, [view.face for view in some], alone := np.eye(len(some), dtype=bool))
+    covered, alone = np.array([view.result.covered for view in some]), np.eye(len(some), dtype=bool)
+    pairs = z_scores(roster, [view.face for view in some], covered, alone)
     links = ((pairs + pairs.T) / 2 > impostors.reached_by(_LINKED)) | alone
     groups = np.linalg.matrix_power(links, len(some))
     return [some[index] for index in np.flatnonzero(groups[groups.sum(axis=1).argmax()])]
@@ -64,12 +65,12 @@ def _other_match(matcher: Matcher, view: NewView, scores: Scores, own: int) -> i
 def _verdict(matcher: Matcher, view: NewView, scores: Scores, own: int) -> Verdict:
     assert matcher.impostors is not None
     given = matcher.conditions(view.result, [own])
-    strength = matcher.impostors.standardise(scores[own], given.terms()[0])
-    if strength >= matcher.impostors.reached_by(_LINKED) + matcher.impostors.camera:
+    z_score = matcher.impostors.standardise(scores[own], given.terms()[0])
+    if z_score >= matcher.impostors.reached_by(_LINKED) + matcher.impostors.camera:
         return "alike"
     if _other_match(matcher, view, scores, own) is not None:
         return "another"
-    if strength >= matcher.impostors.reached_by(_ALIKE):
+    if z_score >= matcher.impostors.reached_by(_ALIKE):
         return "alike"
     return "unlike" if np.ravel(given.coverage)[0] > _TELLING else "undecided"
 
@@ -79,13 +80,13 @@ def _ask(
     roster: Roster,
     views: list[NewView],
 ) -> dict[NewView, Answer]:
-    matcher, index = Matcher(roster), {name: person for person, name in enumerate(roster.names)}
+    matcher, index = Matcher(roster), roster.indices()
     scored = zip(views, matcher.scored(view.result for view in views), strict=True)
     return {view: question(matcher, view, row, index[view.name]) for view, (_, row) in scored}
 
 
 def _seeded(roster: Roster, views: list[NewView]) -> tuple[Roster, list[NewView]]:
-    """With each new person's first views, which if possible do not match somebody else."""
+    """Enrol each new person's first views, if possible ones that match nobody else."""
     enrolled = set(roster.names)
     newcomers = _by_name([view for view in views if view.name not in enrolled])
     seeds = {name: _seed_views(roster, own) for name, own in newcomers.items()}
@@ -103,7 +104,7 @@ def _seeded(roster: Roster, views: list[NewView]) -> tuple[Roster, list[NewView]
 
 
 def _grown(roster: Roster, views: list[NewView]) -> tuple[Roster, dict[NewView, Verdict]]:
-    """With the views that match their person, and the verdicts on the rest."""
+    """Enrol the views that match their person, and give the verdicts on the rest."""
     # Each round's views widen the models, so a view at a pose that they cannot judge yet waits.
     while True:
         verdicts = _ask(_verdict, roster, views)
@@ -115,7 +116,7 @@ def _grown(roster: Roster, views: list[NewView]) -> tuple[Roster, dict[NewView, 
 
 def _reliable(roster: Roster, people: list[int], share: float, caution: float) -> bool:
     """Whether all but this share of these people's views stand well above strangers."""
-    usual, views = genuine_strengths(roster, people)
+    usual, views = genuine_z_scores(roster, people)
     needed = _RELIABLE + _PER_LOG_VIEW * np.log(views)
     return len(usual) > 0 and bool(np.quantile(usual - needed, share) > caution / len(usual) ** 0.5)
 
@@ -129,7 +130,7 @@ def _surely_wrong(roster: Roster, verdicts: dict[NewView, Verdict]) -> list[NewV
     if outvoted:
         # The other misfits are kept, so they show how low right photos may score here.
         roster = with_views(roster, [view for view in unlike if view.name not in outvoted])
-        index = {name: person for person, name in enumerate(roster.names)}
+        index = roster.indices()
         if _reliable(roster, list(index.values()), 0.2, _CAUTION):
             wrong += chain(
                 *(own for x, own in outvoted.items() if _reliable(roster, [index[x]], 0.8, 0))

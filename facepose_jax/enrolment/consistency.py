@@ -11,7 +11,7 @@ from facepose_jax import gallery
 from facepose_jax.core.face import Face
 from facepose_jax.core.trees import on_host, stack, take
 from facepose_jax.decisions.cohort import cohort_spread, unit_vectors
-from facepose_jax.decisions.conditions import Conditions, covered_share
+from facepose_jax.decisions.conditions import Conditions
 from facepose_jax.implicit.coverage import closeness
 from facepose_jax.recognition.matcher import BATCH, as_batch, view_angles
 from facepose_jax.recognition.roster import Roster
@@ -58,10 +58,13 @@ def originals(roster: Roster, faces: list[Face]) -> Int[np.ndarray, " faces"]:
     return first
 
 
-def strengths(
-    roster: Roster, faces: list[Face], members: Bool[np.ndarray, "models faces"]
+def z_scores(
+    roster: Roster,
+    faces: list[Face],
+    covered: np.ndarray,
+    members: Bool[np.ndarray, "models faces"],
 ) -> Float[np.ndarray, "faces models"]:
-    """Standardised scores of up to `BATCH` faces with as many models, each of its `members`."""
+    """Z-scores of up to `BATCH` faces against as many models, each fitted to its `members`."""
     impostors, count, batch = roster.impostors, len(faces), stack(faces)
     assert impostors is not None
 
@@ -69,7 +72,7 @@ def strengths(
         cohort = impostors.cohort
         return 0.0 if cohort is None else cohort_spread(np.asarray(cohort), take(batch, chosen))
 
-    angles, covered = view_angles(batch), np.array([covered_share(x.weights) for x in faces])
+    angles = view_angles(batch)
     given = Conditions(
         coverage=(closeness(angles[None], angles[:, None])[:, None] * members).max(axis=2),
         azimuth=angles[:, :1],
@@ -83,11 +86,15 @@ def strengths(
     return impostors.standardise(np.asarray(scores)[:count, :count], given.terms())
 
 
-def genuine_strengths(roster: Roster, people: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """Standardised leave-one-out scores of some of these people's views, and of how many each."""
-    faces, owned, found = on_host(roster.views.faces), roster.owned(), [np.zeros(0)]
+def genuine_z_scores(roster: Roster, people: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Leave-one-out z-scores of some of these people's views, and each one's number of views."""
+    views, owned, found = on_host(roster.views), roster.owned(), [np.zeros(0)]
     for person in evenly([person for person in people if len(owned[person]) > 1], _MOST_PEOPLE):
-        own = [take(faces, view) for view in evenly(owned[person].tolist(), BATCH)]
-        if len(own := [own[index] for index in np.unique(originals(roster, own))]) > 1:
-            found.append(np.diag(strengths(roster, own, ~np.eye(len(own), dtype=bool))))
+        own = np.array(evenly(owned[person].tolist(), BATCH))
+        own = own[np.unique(originals(roster, [take(views.faces, view) for view in own]))]
+        if len(own) > 1:
+            faces, others = [take(views.faces, view) for view in own], ~np.eye(len(own), dtype=bool)
+            found.append(
+                np.diag(z_scores(roster, faces, np.nan_to_num(views.covered[own]), others))
+            )
     return np.concatenate(found), np.concatenate([np.full(len(x), len(x)) for x in found])

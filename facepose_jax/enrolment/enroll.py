@@ -5,6 +5,8 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, NamedTuple
 
+import equinox as eqx
+
 from facepose_jax.enrolment.bystanders import Crowd, own_faces
 from facepose_jax.enrolment.checks import Checked, check_views
 from facepose_jax.enrolment.provenance import Provenance, Stamp, stamp_all
@@ -67,6 +69,12 @@ class MissingPeopleError(ValueError):
         return f"no usable photo of {', '.join(self.names)}"
 
 
+def _same_parts(first: Recognizer, second: Recognizer) -> bool:
+    """Whether two recognizers differ at most in their thresholds."""
+    a, b = ((x.graph, x.locator, x.kinds, x.describer.fingerprint) for x in (first, second))
+    return first is second or bool(eqx.tree_equal(a, b))
+
+
 def _parts(
     into: Roster | None, model: str | None, recognizer: Recognizer | None
 ) -> tuple[Recognizer, str]:
@@ -76,7 +84,7 @@ def _parts(
         model = model or recognizer.default_model
     else:
         into.check_features()
-        if recognizer is not None and recognizer.describer.fingerprint != into.views.fingerprint:
+        if recognizer is not None and not _same_parts(recognizer, into.recognizer):
             raise ValueError("a gallery keeps the recognizer that made it, and this is another")
         recognizer, model = into.recognizer, model or into.model
     recognizer.kind(model)

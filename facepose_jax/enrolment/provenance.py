@@ -37,7 +37,11 @@ def _content(source: Source) -> bytes:
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
     if isinstance(source, Result):
-        return _content(source.face or b"")
+        photo = source.photo
+        on_disk = (
+            source.frame is None and isinstance(photo, str | PathLike) and Path(photo).is_file()
+        )
+        return _content(photo if on_disk else source.face or b"")
     if isinstance(source, bytes):
         return hashlib.sha256(source).digest()
     arrays = jax.tree.leaves(source) if isinstance(source, Face) else [source]

@@ -137,7 +137,7 @@ def with_views(roster: Roster, new: Sequence[NewView]) -> Roster:
     for shape, view in {view.face.features.shape: view for view in new}.items():
         if shape != (usual := roster.views.faces.features.shape[1:]):
             check_shape(f"the features of {view.result.source}", view.face.features, usual)
-    index = {name: person for person, name in enumerate(roster.names)}
+    index = roster.indices()
     owners = [index.setdefault(view.name, len(index)) for view in new]
     views = concatenate([roster.views, _as_views(new, owners, roster.views.fingerprint)])
     return _refitted(replace(roster, views=views, names=tuple(index)), sorted(set(owners)))

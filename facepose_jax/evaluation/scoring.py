@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from facepose_jax.enrolment.provenance import enrolled_contents, stamp_all
 from facepose_jax.recognition.identify import identified
 from facepose_jax.recognition.labelled import People, Progress, examine_labelled, labelled_set
-from facepose_jax.recognition.matcher import Matcher
+from facepose_jax.recognition.matcher import checked_matcher
 from facepose_jax.recognition.results import Result
 from facepose_jax.recognition.roster import Roster
 
@@ -64,7 +64,7 @@ def evaluate_folder(
         >>> fp.metrics.rank_error(done.scores, done.truth).errors
         0
     """
-    matcher, people = Matcher(roster, false_accepts), labelled_set(folder)
+    matcher, people = checked_matcher(roster, false_accepts), labelled_set(folder)
     held, (stamped, _) = enrolled_contents(roster.views), stamp_all(people)
     known = {id(photo): photo for photo, stamp in stamped if stamp.content in held}
     todo = [photo for photo in people.photos if id(photo) not in known]
@@ -76,7 +76,7 @@ def evaluate_folder(
     examined = list(examine_labelled(todo, roster.recognizer, smallest_face, progress))
     names, results = [todo[index].name for index, _ in examined], [r for _, r in examined]
     enrolled = [x.source if isinstance(x.source, Path) else str(x.label) for x in known.values()]
-    index = {name: person for person, name in enumerate(roster.names)}
+    index = roster.indices()
     truth = np.array([index.setdefault(name, len(index)) for name in names])
     scored = list(matcher.scored(results))
     probes = [replace(identified(matcher, *both, top=1), face=None) for both in scored]

@@ -1,6 +1,7 @@
 """The built-in extractor: Gabor jets at the graph's nodes, projected by LDA."""
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face
@@ -34,6 +35,15 @@ class Describer(Extractor):
     def extract(self, image: Float[Array, "height width"], location: Location) -> Face:
         """The features of the face at `location`. `measure` cuts the crop."""
         return distil(self, measure(self.bank, image, location))
+
+    def check(self, face: Face) -> None:
+        """Refuse a face that has another shape, or whose nodes are not of unit length."""
+        lengths = np.linalg.norm(face.features, axis=-1)[face.weights > 0]
+        if face.features.shape != self.whitening.shape[::2] or np.any(abs(lengths - 1) > 0.02):
+            raise ValueError(
+                "this face does not hold the recognizer's Gabor features; for features of your "
+                'own, enrol with `build_recognizer(extractor=features.Precomputed("a name"))`'
+            )
 
 
 def measure(bank: GaborBank, image: Float[Array, "height width"], location: Location) -> Face:

@@ -66,6 +66,9 @@ class Extractor(eqx.Module):
         """
         return fingerprint_of(self)
 
+    def check(self, face: Face) -> None:
+        """Raise a `ValueError` if a face that the caller gives plainly holds other features."""
+
     def prepare(self, image: Pixels, location: Location) -> tuple[Pixels, Location]:
         """The arguments of `extract`, from a whole image and a location in its pixels."""
         shape = (None, None, 3) if self.colour else (None, None)
@@ -76,6 +79,21 @@ class Extractor(eqx.Module):
         """The features of the face at `location` in a whole image."""
         image, location = self.prepare(image, location)
         return as_face(self.extract(image, location), upright_angles(location))
+
+
+class Precomputed(Extractor):
+    """Stands for features that you compute elsewhere, and enrol and identify as `Face`s.
+
+    Attributes:
+        name: says which features they are. It is the fingerprint.
+    """
+
+    name: str = eqx.field(static=True)
+    traceable: ClassVar[bool] = False
+
+    def extract(self, image: Pixels, location: Location) -> Face:
+        """Refuse, since it cannot compute them."""
+        raise ValueError(f"the features {self.name!r} are precomputed; give faces, not photos")
 
 
 def as_face(extracted: Face | Float[ArrayLike, " features"], angles: Float[Array, "2"]) -> Face:

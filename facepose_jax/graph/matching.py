@@ -111,12 +111,12 @@ def discount_covered(graph: FaceGraph, levels: Pyramid, location: Location) -> L
     """The location with hardly any weight on the nodes that are covered or blurred."""
     if graph.occlusion is None:
         return location
-    frame, _ = refiner.facing_right(location.placement)
+    frame, view = refiner.facing_right(location.placement)
     patch = crop(levels, frame, pixels=occlusion.PIXELS, span=occlusion.SPAN)
     points = refiner.to_crop(graph.shape, frame, location.placement, location.landmarks).landmarks
-    weights = occlusion.node_weights(graph.occlusion(patch, points))
+    weights = graph.shape.visibility(view) * occlusion.node_weights(graph.occlusion(patch, points))
     weights = jnp.where(frame.side < 0, weights[graph.shape.mirror], weights)
-    return replace(location, visibility=location.visibility * weights)
+    return replace(location, visibility=jnp.minimum(location.visibility, weights))
 
 
 def refine(

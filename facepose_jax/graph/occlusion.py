@@ -65,7 +65,7 @@ def node_weights(odds: Float[Array, " nodes"]) -> Float[Array, " nodes"]:
 
 
 def untrained_occlusion_detector(key: PRNGKeyArray, nodes: int) -> OcclusionDetector:
-    """One with random filters."""
+    """An occlusion detector with random filters, for a graph of this many nodes."""
     keys, fine, coarse, hidden = jax.random.split(key, 7), 16, 32, 64
     return OcclusionDetector(
         jets=dense(keys[0], 64, fine - 2),

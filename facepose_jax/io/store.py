@@ -35,19 +35,23 @@ def _encode(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
     def children(items: Any) -> dict[Any, Any]:
         return {key: _encode(item, f"{name}.{key}", arrays) for key, item in items}
 
+    if isinstance(value, str | int | float | None):
+        return value
     if isinstance(value, jax.Array | np.ndarray | np.generic):
         # Dictionary keys with dots in them could give two arrays one name.
         name += f"#{len(arrays)}" if name in arrays else ""
         arrays[name] = np.asarray(value, order="C")
         return array_node(name, arrays[name])
-    if isinstance(value, str | int | float | None):
-        return value
     if isinstance(value, bytes):
         return {"bytes": _encode(np.frombuffer(value, np.uint8), name, arrays)}
     if type(value) in (tuple, list):
         items = list(children(enumerate(value)).values())
         return items if type(value) is tuple else {"list": items}
-    if type(value) is dict and all(isinstance(key, str) for key in value):
+    if isinstance(value, Path) or (
+        type(value) is dict and not all(isinstance(x, str) for x in value)
+    ):
+        raise TypeError(f"cannot save {name}; paths and a dictionary's keys must be strings")
+    if type(value) is dict:
         return {"items": children(value.items())}
     if callable(value) and hasattr(value, "__name__") and not dataclasses.is_dataclass(value):
         return {"function": registry.tag_of(value)}

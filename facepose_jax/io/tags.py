@@ -52,6 +52,7 @@ _CORE = {
     "polisher": Polisher,
     "pose_coefficients": PoseCoefficients,
     "pose_grid": PoseGrid,
+    "precomputed": features.Precomputed,
     "prior": implicit.Prior,
     "profile_describer": profile.ProfileDescriber,
     "quantised": Quantised,
@@ -74,6 +75,7 @@ def register_core() -> None:
         if isinstance(layer, type) and issubclass(layer, eqx.Module)
     }
     activations = {f"jax.nn.{name}": f for name, f in vars(jax.nn).items() if callable(f)}
-    others = {"identity": MLP_IDENTITY, "jax.lax.add": jax.lax.add, "jax.lax.max": jax.lax.max}
-    for tag, part in (_CORE | layers | activations | others).items():
+    pools = {f"jax.lax.{name}": getattr(jax.lax, name) for name in ("add", "max")}
+    pools |= {f"jax.numpy.{name}": getattr(jax.numpy, name) for name in ("mean", "max")}
+    for tag, part in (_CORE | layers | activations | pools | {"identity": MLP_IDENTITY}).items():
         register(tag)(part)

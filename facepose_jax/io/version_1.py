@@ -15,7 +15,7 @@ from facepose_jax.gallery.templates import TemplateSet
 from facepose_jax.graph.filters import Dense
 from facepose_jax.io.registry import registered, tag_of
 
-# By tag, what the folders below this one do to an object once it is read.
+# By tag, a last step for an object that has been read. `recognition` adds one for recognizers.
 UPGRADES: dict[str, Callable[[Any], Any]] = {}
 # Fields that held `Dense` layers, and now hold equinox's.
 _LINEAR = {

@@ -28,6 +28,11 @@ class ProfileDescriber(Extractor):
     shape: FaceShape
     space: SharedSpace
 
+    def check(self, face: Face) -> None:
+        """Refuse a face whose first nodes are not the plain describer's."""
+        nodes = len(self.shape.names)
+        self.describer.check(Face(face.features[:nodes], face.angles, face.weights[:nodes]))
+
     def extract(self, image: Float[Array, "height width"], location: Location) -> Face:
         """The features of the face at `location`."""
         measured = measure(self.describer.bank, image, location)

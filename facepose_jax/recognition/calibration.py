@@ -23,10 +23,32 @@ from facepose_jax.recognition.roster import Roster
 Probes = Sequence[tuple[str, Result]]
 # Ordered pairs of people: to adjust known statistics, and to fit them from nothing.
 _FEWEST_TO_ADJUST, _FEWEST_TO_FIT = 20, 90
+# Tukey's fence, in interquartile ranges. If over this share of pairs lie beyond, they are a tail.
+_FAR_OUT, _MOST_MISLABELLED = 3, 0.05
 _MOST_VIEWS, _MOST_MODELS = 2000, 1000
 
 
-def _impostor_sample(roster: Roster, probes: Probes, fewest: int) -> Sample:
+def _without_mislabelled(
+    scores: np.ndarray, labels: np.ndarray, names: np.ndarray, report: Report
+) -> np.ndarray:
+    """NaN for two people if their best score together is far above that of other pairs.
+
+    One misfiled photo would otherwise set the threshold for everybody.
+    """
+    groups = np.unique(labels)
+    best = np.array([np.fmax.reduce(scores[labels == label], axis=0) for label in groups])
+    low, high = np.nanquantile(best, [0.25, 0.75])
+    suspects = np.argwhere(best > high + _FAR_OUT * (high - low))
+    if len(suspects) > _MOST_MISLABELLED * np.isfinite(best).sum():
+        return scores
+    for first, second in sorted({tuple(sorted((groups[i], names[j]))) for i, j in suspects}):
+        report(f"{first} and {second} look like one person; check their photos for a misfiled one")
+        both = [first, second]
+        scores = np.where(np.outer(np.isin(labels, both), np.isin(names, both)), np.nan, scores)
+    return scores
+
+
+def _impostor_sample(roster: Roster, probes: Probes, fewest: int, report: Report) -> Sample:
     """The scores of labelled faces with everybody else who is enrolled."""
     matcher, rng = Matcher(roster), np.random.default_rng(0)
     people = np.sort(rng.permutation(len(roster.names))[:_MOST_MODELS])
@@ -37,34 +59,48 @@ def _impostor_sample(roster: Roster, probes: Probes, fewest: int) -> Sample:
         enrolled = int(np.ceil(fewest**0.5 + 0.25))
         raise ValueError(
             f"calibrating takes {fewest} pairs of a photographed person and another who is "
-            f"enrolled, such as {enrolled} enrolled people or {fewest} strangers; got {pairs}"
+            f"enrolled, such as {enrolled} enrolled people or {fewest} strangers; got {pairs} "
+            f"from {len(seen)} usable faces of {len(probes)}"
         )
-    scores, given = [], []
-    for (name, _), (result, row) in zip(seen, matcher.scored(r for _, r in seen), strict=True):
-        wrong = (names != name) & np.isfinite(row[people])
-        scores.append(row[people][wrong])
-        given.append(matcher.conditions(result, people).terms()[wrong])
-    return Sample(np.concatenate(scores), np.concatenate(given), pairs)
+    labels, results = np.array([name for name, _ in seen], object), [result for _, result in seen]
+    scores = np.array([row[people] for _, row in matcher.scored(results)])
+    scores = np.where((labels[:, None] != names) & np.isfinite(scores), scores, np.nan)
+    kept = ~np.isnan(_without_mislabelled(scores, labels, names, report))
+    given = [
+        matcher.conditions(x, people).terms()[own] for x, own in zip(results, kept, strict=True)
+    ]
+    return Sample(scores[kept], np.concatenate(given), pairs)
 
 
-def calibrated(roster: Roster, probes: Probes) -> Roster:
+def calibrated(roster: Roster, probes: Probes, report: Report = warnings.warn) -> Roster:
     """The roster with statistics measured on these labelled results."""
     roster = replace(roster, calibration=None)
     if (usual := roster.impostors) is not None and usual.centred:
-        sample = _impostor_sample(roster, probes, _FEWEST_TO_ADJUST)
+        sample = _impostor_sample(roster, probes, _FEWEST_TO_ADJUST, report)
         return replace(roster, calibration=adjusted(usual, sample))
     # Kept in the recognizer, they also serve other rosters that are made with it.
-    own = {roster.model: fitted(_impostor_sample(roster, probes, _FEWEST_TO_FIT))}
+    own = {roster.model: fitted(_impostor_sample(roster, probes, _FEWEST_TO_FIT, report))}
     recognizer = roster.recognizer
     kinds, impostors = recognizer.kinds | {roster.model: roster.kind}, recognizer.impostors | own
-    return replace(roster, recognizer=replace(recognizer, kinds=kinds, impostors=impostors))
+    return replace(
+        roster,
+        recognizer=replace(
+            recognizer, kinds=kinds, impostors=impostors, default_model=roster.model
+        ),
+    )
 
 
 def _enrolled_views(roster: Roster) -> Probes:
     views = on_host(roster.views)
     chosen = np.random.default_rng(0).permutation(len(views.owner))[:_MOST_VIEWS]
-    faces = ((views.owner[index], take(views.faces, index)) for index in chosen)
-    return [(roster.names[owner], Result(face, "ok", face=face)) for owner, face in faces]
+
+    def probe(view: int) -> tuple[str, Result]:
+        face, covered = take(views.faces, view), np.nan_to_num(views.covered[view])
+        return roster.names[views.owner[view]], Result(
+            face, "ok", face=face, covered=float(covered)
+        )
+
+    return list(map(probe, chosen))
 
 
 def calibrate(
@@ -89,7 +125,7 @@ def calibrate(
         false_accepts: the share of strangers' faces that may get a name from now on.
         smallest_face: as in `examine`.
         progress: as in `enroll`.
-        report: is told of each photo that is left out.
+        report: is told of each photo that is left out, and of people who seem to be mislabelled.
 
     Returns:
         The roster with its new thresholds, which are saved with it.
@@ -104,7 +140,7 @@ def calibrate(
     if false_accepts is not None:
         roster = replace(roster, false_accepts=check_rate(false_accepts))
     if folder is None:
-        return roster if false_accepts else calibrated(roster, _enrolled_views(roster))
+        return roster if false_accepts else calibrated(roster, _enrolled_views(roster), report)
     people = labelled_set(folder)
     examined = examine_labelled(
         people.photos, roster.recognizer, smallest_face, progress, alone=True
@@ -115,4 +151,4 @@ def calibrate(
     unused = [result for _, result in probes if result.face is None]
     for result in unused + [Result(path, "loose") for path in people.loose]:
         report(result.complaint())
-    return calibrated(roster, probes)
+    return calibrated(roster, probes, report)

@@ -9,11 +9,13 @@ from typing import TypeVar
 import equinox as eqx
 import jax
 
+from facepose_jax.core.caching import cache_by_identity
 from facepose_jax.core.fingerprints import fingerprint_of
 from facepose_jax.decisions import Impostors
 from facepose_jax.detection import Locator
 from facepose_jax.features import Extractor
 from facepose_jax.gallery import Implicit, PersonModel, Templates
+from facepose_jax.graph import FaceGraph
 from facepose_jax.implicit import LinearBasis, yaw_pieces
 from facepose_jax.io.blocks import Stored
 from facepose_jax.io.registry import register
@@ -30,6 +32,7 @@ from facepose_jax.synthetic import HeadModel
 
 T = TypeVar("T")
 WEIGHTS = Path(__file__).parent.parent / "weights"
+_SHIPPED_NODES = 47
 # The fingerprints of the graph, and of each model's statistics, that version 0.1.0 shipped.
 _RELEASED = {
     "542aa1fd628d9dfc3ab74f6ad731e1407f6801bae1b0e7fa009adfb8be5933a2",
@@ -75,6 +78,19 @@ def profile_parts() -> ProfileParts:
 @cache
 def _profile_recognizer() -> Recognizer:
     return with_shared_space(_plain_recognizer(), profile_parts().space, profile_parts().impostors)
+
+
+@cache_by_identity
+def _with_shipped_detector(graph: FaceGraph) -> FaceGraph:
+    return replace(graph, occlusion=_plain_recognizer().graph.occlusion)
+
+
+def with_occlusion_detector(graph: FaceGraph) -> FaceGraph:
+    """The graph, given the shipped occlusion detector if it has none and the nodes are the same."""
+    if graph.occlusion is not None or len(graph.shape.names) != _SHIPPED_NODES:
+        return graph
+    same = graph.shape.names == _plain_recognizer().graph.shape.names
+    return _with_shipped_detector(graph) if same else graph
 
 
 def _upgraded(old: Recognizer) -> Recognizer:
@@ -145,8 +161,8 @@ def build_recognizer(
             "piecewise": Implicit(yaw_pieces(5)),
         }
     if models is not None:
-        if not models:
-            raise ValueError("a recognizer needs at least one person model")
+        if not isinstance(models, Mapping) or not models:
+            raise ValueError('expected person models by name, as in {"mine": MyModel()}')
         shipped = replace(
             shipped, kinds=dict(models), impostors={}, default_model=next(iter(models))
         )

@@ -32,6 +32,12 @@ def _prepare(crop: Crop | None, canvas: Canvas, location: Location) -> tuple[tup
     return whole if crop is None else crop(*whole), upright_angles(location)
 
 
+def is_finite(face: Face) -> bool:
+    """Whether a face on the host holds only finite numbers, leaving out nodes without weight."""
+    parts = face.features[face.weights != 0], face.angles, face.weights
+    return all(np.isfinite(part).all() for part in parts)
+
+
 def describe_detection(extractor: Extractor, photo: Image.Image, detection: Detection) -> Face:
     """The features of one face in a photo, as NumPy arrays of float32.
 
@@ -42,13 +48,17 @@ def describe_detection(extractor: Extractor, photo: Image.Image, detection: Dete
     if canvas is None or extractor.colour or extractor.crop is not None:
         canvas = window(photo, location.placement, extractor.crop, colour=extractor.colour)
     if extractor.traceable:
-        face = _describe(extractor, canvas, location)
+        try:
+            face = _describe(extractor, canvas, location)
+        except (jax.errors.TracerArrayConversionError, jax.errors.ConcretizationTypeError) as error:
+            name = type(extractor).__name__
+            raise TypeError(f"JAX cannot trace {name}; set `traceable = False` in it") from error
     else:
         arguments, angles = jax.tree.map(np.array, _prepare(extractor.crop, canvas, location))
         with _one_at_a_time:
             # A copy, since a runtime may write its next result over this one.
             face = jax.tree.map(np.array, as_face(extractor.extract(*arguments), angles))
     face = jax.tree.map(lambda x: np.asarray(x, np.float32), face)
-    if not np.isfinite(face.features[face.weights != 0]).all():
+    if not is_finite(face):
         raise UnreadablePhotoError("the extractor gave NaN or infinity for this face")
     return face

@@ -13,14 +13,15 @@ from PIL import Image
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.shapes import check_shape
+from facepose_jax.decisions.conditions import covered_share
 from facepose_jax.detection.canvases import in_mode
-from facepose_jax.detection.fitting import Detection, fit_hint
+from facepose_jax.detection.fitting import Detection, fit_hint, with_covers_discounted
 from facepose_jax.detection.locator import SearchOptions
 from facepose_jax.detection.tracking import Tracker
 from facepose_jax.io.images import UnreadablePhotoError, open_photo
 from facepose_jax.io.video import is_video, read_frames
-from facepose_jax.recognition.defaults import default_recognizer
-from facepose_jax.recognition.describing import describe_detection
+from facepose_jax.recognition.defaults import default_recognizer, with_occlusion_detector
+from facepose_jax.recognition.describing import describe_detection, is_finite
 from facepose_jax.recognition.inputs import Input, Sources, inputs_of
 from facepose_jax.recognition.recognizer import Recognizer
 from facepose_jax.recognition.results import Result
@@ -33,35 +34,60 @@ class Examiner:
     """A recognizer, ready to turn inputs into results."""
 
     def __init__(self, recognizer: Recognizer, options: SearchOptions) -> None:
-        self._recognizer, self._options = recognizer, options
+        if not isinstance(recognizer, Recognizer):
+            raise TypeError(f"expected a Recognizer, got {type(recognizer).__name__}")
+        self._locator, self._extractor = recognizer.locator, recognizer.describer
+        self._graph, self._options = with_occlusion_detector(recognizer.graph), options
         self._mode: Any = "RGB" if recognizer.colour else "L"
         self._fingerprint = recognizer.describer.fingerprint
+        # Only the built-in features' weights say what is covered.
+        self._weights_tell = any(x.knows_covers for x in recognizer.impostors.values())
 
     def _described(self, blank: Result, image: Image.Image, faces: list[Detection]) -> list[Result]:
         def one(detection: Detection) -> Result:
             if not detection.location.found:
                 return blank
-            face = describe_detection(self._recognizer.describer, image, detection)
-            known: dict[str, Any] = {"location": detection.location, "face": face}
-            return replace(blank, status="ok", fingerprint=self._fingerprint, **known)
+            if detection.window is None:
+                gray = in_mode(image, colour=False)
+                detection = with_covers_discounted(self._graph, gray, detection.location)
+            return replace(
+                blank,
+                status="ok",
+                location=detection.location,
+                face=describe_detection(self._extractor, image, detection),
+                covered=covered_share(detection.location.visibility),
+                fingerprint=self._fingerprint,
+            )
 
         return list(map(one, faces)) or [blank]
 
     def _detected(self, image: Image.Image, hints: list | None) -> list[Detection]:
-        locator, graph = self._recognizer.locator, self._recognizer.graph
         if hints is not None:
-            return list(map(partial(fit_hint, graph, in_mode(image, colour=False)), hints))
-        faces = locator.locate(graph, in_mode(image, colour=locator.colour), self._options)
+            return list(map(partial(fit_hint, self._graph, in_mode(image, colour=False)), hints))
+        photo = in_mode(image, colour=self._locator.colour)
+        faces = self._locator.locate(self._graph, photo, self._options)
+        if not all(isinstance(face, Detection) for face in faces):
+            raise TypeError("`Locator.locate` returns a list of `Detection(location)`")
         found = [face for face in faces if face.location.found][: self._options.max_faces]
         return sorted(found, key=lambda face: face.location.box.tolist())
+
+    def _given_face(self, source: Face) -> Result:
+        face = jax.tree.map(lambda x: np.array(x, np.float32), source)
+        check_shape("a face's features", face.features, (None, None))
+        check_shape("a face's weights", face.weights, face.features.shape[:1])
+        if not face.weights.any():
+            return Result(source, "no_face")
+        if not is_finite(face):
+            return Result(source, "unreadable", error="the face holds NaN or infinity")
+        self._extractor.check(face)
+        return Result(
+            source, "ok", face=face, covered=self._weights_tell * covered_share(face.weights)
+        )
 
     def _given(self, source: Face | Result) -> Result:
         """A face that the caller already has, without any earlier answer about it."""
         if isinstance(source, Face):
-            check_shape("a face's features", source.features, (None, None))
-            face = jax.tree.map(lambda x: np.array(x, np.float32), source)
-            usable = face.weights.any() and np.isfinite(face.features[face.weights != 0]).all()
-            return Result(source, "ok", face=face) if usable else Result(source, "no_face")
+            return self._given_face(source)
         if source.fingerprint not in (None, self._fingerprint):
             raise ValueError(
                 f"{source.source} was described by another extractor; "
@@ -94,11 +120,10 @@ class Examiner:
 
     def _video(self, path: Any) -> Iterator[Result]:
         """The results for each frame, then one that is "unreadable" if the file breaks off."""
-        locator, frame = self._recognizer.locator, 0
-        tracker = Tracker(locator, self._recognizer.graph, self._options)
+        tracker, frame = Tracker(self._locator, self._graph, self._options), 0
         try:
             for image in read_frames(path, mode=self._mode):
-                faces = tracker(in_mode(image, colour=locator.colour))
+                faces = tracker(in_mode(image, colour=self._locator.colour))
                 yield from self._described(Result(path, "no_face", frame=frame), image, faces)
                 frame += 1
         except UnreadablePhotoError as error:

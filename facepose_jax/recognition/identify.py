@@ -1,6 +1,5 @@
 """Open-set identification, and verification of one name."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from facepose_jax.io.folders import canonical
 from facepose_jax.recognition.examine import examine
 from facepose_jax.recognition.inputs import Sources
-from facepose_jax.recognition.matcher import UNCALIBRATED, Matcher, Scores, ranked
+from facepose_jax.recognition.matcher import Matcher, Scores, checked_matcher, ranked
 from facepose_jax.recognition.results import Candidate, Result
 from facepose_jax.recognition.roster import Roster
 
@@ -36,12 +35,6 @@ def identified(matcher: Matcher, result: Result, scores: Scores, top: int) -> Re
 def verified(matcher: Matcher, result: Result, scores: Scores, person: int) -> Result:
     """The result with this person as its one candidate, and as its match if it is accepted."""
     return _decided(matcher, result, scores, [person], 1)
-
-
-def _matcher(roster: Roster, false_accepts: float | None) -> Matcher:
-    if (matcher := Matcher(roster, false_accepts)).impostors is None:
-        warnings.warn(UNCALIBRATED, stacklevel=3)
-    return matcher
 
 
 def identify(
@@ -80,7 +73,7 @@ def identify(
     """
     if top < 1:
         raise ValueError(f"top must be at least 1, got {top}")
-    matcher = _matcher(roster, false_accepts)
+    matcher = checked_matcher(roster, false_accepts)
     examined = examine(
         photos, recognizer=roster.recognizer, max_faces=max_faces, smallest_face=smallest_face,
         boxes=boxes, landmarks=landmarks,
@@ -125,7 +118,7 @@ def verify(
     """
     if canonical(name) not in roster.names:
         raise ValueError(f"not enrolled: {name}")
-    matcher, person = _matcher(roster, false_accepts), roster.names.index(canonical(name))
+    matcher, person = checked_matcher(roster, false_accepts), roster.names.index(canonical(name))
     examined = examine(
         photos, recognizer=roster.recognizer, max_faces=max_faces, smallest_face=smallest_face,
         boxes=boxes, landmarks=landmarks,

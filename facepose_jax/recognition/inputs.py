@@ -54,6 +54,10 @@ def _hints(given: Any, rank: int) -> list[Hint] | None:
         return None
     if isinstance(given, Mapping | Location):
         return [given]
+    if np.isscalar(given):
+        raise ValueError(
+            "expected a list with an entry for each photo, as in boxes=[(x0, y0, x1, y1)]"
+        )
     several = not len(given) or isinstance(given[0], Mapping | Location) or np.ndim(given) > rank
     return list(given) if several else [given]
 

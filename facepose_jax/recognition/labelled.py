@@ -6,6 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+from PIL import Image
+
 from facepose_jax.detection import SearchOptions
 from facepose_jax.io.folders import canonical, people_in
 from facepose_jax.recognition.examine import Examiner
@@ -43,17 +46,29 @@ class LabelledSet(NamedTuple):
     loose: list[Path]
 
 
+def _kept(source: Source) -> Source:
+    """A copy of a generator's photo, since it may next reuse the array or close the image."""
+    return source.copy() if isinstance(source, np.ndarray | Image.Image) else source
+
+
 def labelled_set(people: People) -> LabelledSet:
     """The photos of a folder laid out as `<name>/<photos>`, or of a mapping from names to them."""
-    if not isinstance(people, Mapping):
+    if isinstance(people, str | PathLike):
         listed = people_in(Path(people))
         files = [Labelled(name, path) for path, name in listed.name_of.items()]
         return LabelledSet(listed.names, files, Path(people), listed.loose)
-    if not people or not all(isinstance(name, str) and name for name in people):
-        raise ValueError("expected a mapping from names, as strings, to their photos or faces")
+    if (
+        not isinstance(people, Mapping)
+        or not people
+        or not all(isinstance(name, str) and name for name in people)
+    ):
+        raise ValueError(
+            "expected a folder, or a mapping from names, as strings, to their photos or faces"
+        )
     photos = []
     for name, given in people.items():
         sources: Any = [given] if is_single(given) else given
+        sources = map(_kept, sources) if isinstance(sources, Iterator) else sources
         own = (one for source in sources for one in unpacked(source))
         photos += [Labelled(canonical(name), x, f"{name}[{i}]") for i, x in enumerate(own)]
     return LabelledSet(sorted(set(map(canonical, people))), photos, None, [])

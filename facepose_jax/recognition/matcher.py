@@ -1,5 +1,6 @@
 """Scores faces against a roster, and sets the threshold for each."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -67,7 +68,7 @@ class _People:
     def __init__(self, roster: Roster) -> None:
         self.impostors, self._owned = roster.impostors, roster.owned()
         self._faces, self._covered = on_host((roster.views.faces, roster.views.covered))
-        self._cohort = on_host(self.impostors and self.impostors.cohort)
+        self._cohort = None if self.impostors is None else on_host(self.impostors.cohort)
         self._known: dict[int, _Person] = {}
 
     def spread(self, faces: Face) -> float:
@@ -76,25 +77,36 @@ class _People:
     def __getitem__(self, index: int) -> _Person:
         if index not in self._known:
             faces, covered = take((self._faces, self._covered), self._owned[index])
-            summary = view_angles(faces), covered.min(), covered.max(), self.spread(faces)
-            self._known[index] = _Person(*summary)
+            least, most = float(covered.min()), float(covered.max())
+            self._known[index] = _Person(view_angles(faces), least, most, self.spread(faces))
         return self._known[index]
 
 
 _people_of = cache_by_identity(_People)
 
 
+def checked_matcher(roster: Roster, false_accepts: float | None) -> "Matcher":
+    """A matcher, with a warning for the caller's caller if it can name nobody."""
+    if (matcher := Matcher(roster, false_accepts)).impostors is None:
+        warnings.warn(UNCALIBRATED, stacklevel=3)
+    return matcher
+
+
 class Matcher:
     """A roster, ready for probes at a false-accept rate, by default the roster's own."""
 
     def __init__(self, roster: Roster, false_accepts: float | None = None) -> None:
+        if not isinstance(roster, Roster):
+            raise TypeError(
+                f"expected a Roster, such as an enrolment's `roster`; got {type(roster)}"
+            )
         roster.check_features()
         self.roster, self._people = roster, _people_of(roster)
         self.impostors = self._people.impostors
         self.rate = check_rate(roster.false_accepts if false_accepts is None else false_accepts)
 
     def scores(self, faces: list[Face]) -> Float[np.ndarray, "faces people"]:
-        """Of up to `BATCH` faces with everybody."""
+        """Score up to `BATCH` faces against everybody."""
         enrolled = self.roster.views.faces
         for face in faces:
             if face.features.shape != enrolled.features.shape[1:]:

@@ -55,7 +55,9 @@ class Recognizer(eqx.Module):
         parts = [(self.describer, Extractor), (self.locator, Locator)]
         for part, base in parts + [(kind, PersonModel) for kind in self.kinds.values()]:
             if not isinstance(part, base):
-                raise TypeError(f"expected a subclass of {base.__name__}, got {type(part)}")
+                raise TypeError(
+                    f"expected an instance of a subclass of {base.__name__}, got {part!r}"
+                )
         if self.default_model not in self.kinds:
             self.default_model = next(iter(self.kinds), self.default_model)
         self.impostors = {

@@ -5,7 +5,6 @@ from os import PathLike
 from typing import Literal, NamedTuple
 
 from facepose_jax.core.face import Face
-from facepose_jax.decisions.conditions import covered_share
 from facepose_jax.graph import Location
 from facepose_jax.io.images import Photo
 
@@ -48,6 +47,7 @@ class Result:
         candidates: from `identify` the best people, best first; from `verify` the one asked about.
         threshold: the score that the first candidate needs for this face, if one can be set.
         reason: why none can, and so why there is no match whatever the score.
+        covered: of the nodes that the head does not hide, the share that are covered or blurred.
         fingerprint: that of the extractor which made `face`, if it is known.
         label: for a labelled photo that is no file, its name and place, as in "ada[2]".
     """
@@ -62,6 +62,7 @@ class Result:
     candidates: tuple[Candidate, ...] = ()
     threshold: float | None = None
     reason: str | None = None
+    covered: float = field(default=0.0, repr=False)
     fingerprint: str | None = field(default=None, repr=False)
     label: str | None = field(default=None, repr=False)
 
@@ -76,17 +77,10 @@ class Result:
         return self.name + ("" if self.frame is None else f", frame {self.frame}")
 
     @property
-    def covered(self) -> float:
-        """Of the face's nodes that the head does not hide, the share that are covered or blurred."""
-        if self.location is not None:
-            return covered_share(self.location.visibility)
-        return 1.0 if self.face is None else covered_share(self.face.weights)
-
-    @property
     def obscured(self) -> bool:
         """Whether too little of the face can be seen to say who it is."""
         cut_off = self.location is not None and self.location.visibility.mean() < _LEAST_SEEN
-        return bool(cut_off or self.covered > MOST_COVERED)
+        return bool(self.face is None or cut_off or self.covered > MOST_COVERED)
 
     def complaint(self) -> str:
         """Why a photo was of no use, in words."""

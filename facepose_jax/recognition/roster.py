@@ -91,6 +91,10 @@ class Roster(eqx.Module):
                 "restore that extractor, or enrol the photos into a new gallery"
             )
 
+    def indices(self) -> dict[str, int]:
+        """Each name's place in the gallery."""
+        return {name: person for person, name in enumerate(self.names)}
+
     def owned(self) -> list[Int[np.ndarray, " views"]]:
         """The indices of each person's views."""
         owner = np.asarray(self.views.owner)
