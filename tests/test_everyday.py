@@ -167,6 +167,7 @@ def test_copies_of_a_wrong_photo_count_once(photo):
 def test_a_misfit_is_left_out_only_where_right_photos_reliably_match(bare, rng, noise, left_out):
     def face(look):
         features = look + noise * rng.normal(size=look.shape)
+        features /= np.linalg.norm(features, axis=1, keepdims=True)
         return fp.Face(features, np.zeros(2), np.ones(47))
 
     looks = rng.normal(size=(13, 47, 32))
