@@ -1,4 +1,5 @@
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 
 import jax
@@ -6,8 +7,12 @@ import numpy as np
 import pytest
 
 from facepose_jax.core.sampling import sample, to_gray
-from facepose_jax.graph import Steps, from_landmarks, portrait, train_graph, untrained_graph
+from facepose_jax.core.trees import map_images, stack
+from facepose_jax.graph import Steps, from_landmarks, locate, portrait, train_graph, untrained_graph
+from facepose_jax.graph.training import examples, losses
 from facepose_jax.graph.training.covers import KINDS, cover
+from facepose_jax.graph.training.hard_negatives import mine
+from facepose_jax.graph.training.training_set import training_set
 
 
 def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rng):
@@ -19,7 +24,7 @@ def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rn
         assert abs(np.degrees(portraits[-1].pose[0]) - yaw) < 10
         assert np.abs(portraits[-1].landmarks.mean(axis=0) - 79.5).max() < 12
 
-    losses = defaultdict(list)
+    curves = defaultdict(list)
     start = untrained_graph(shape, jax.random.key(0))
     trained = train_graph(
         start,
@@ -28,10 +33,10 @@ def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rn
         jax.random.key(1),
         steps=Steps(120, 120, 120, 120),
         batch=16,
-        report=lambda level, step, loss: losses[level].append(loss),
+        report=lambda level, step, loss: curves[level].append(loss),
     )
-    assert list(losses) == ["scanner", "pose_grid", "refiner", "polisher"]
-    for level, curve in losses.items():
+    assert list(curves) == ["scanner", "pose_grid", "refiner", "polisher"]
+    for level, curve in curves.items():
         assert np.mean(curve[-15:]) < 0.8 * np.mean(curve[:10]), level
         after, before = (jax.tree.leaves(getattr(g, level))[0] for g in (trained, start))
         assert not np.allclose(after, before)
@@ -78,3 +83,42 @@ def test_a_cover_can_be_chosen_by_a_traced_index_and_not_by_a_wrong_name(graph, 
     assert len(areas) == len(KINDS) and min(areas) > 0.05 * placement.size**2
     with pytest.raises(ValueError, match="sunglasses, mask, hat, hand"):
         draw(kind="scarf")
+
+
+def test_hard_cases_are_labelled_as_the_shipped_graph_sees_them(graph, shoot, rng):
+    shots = [shoot(1, (yaw, 0, 0)) for yaw in (-60, 0, 30)]
+    cut = jax.jit(portrait)
+    portraits = stack(cut(graph.shape, to_gray(p), t.landmarks, matte=t.matte) for p, t in shots)
+    data = training_set(graph.shape, portraits, np.ones(3), rng.integers(0, 256, (4, 64, 64), "u1"))
+    negatives = mine(graph, data.backgrounds, ranked=True)
+    data = replace(data, hard_negatives=negatives, hard_cases=True)
+    keys = jax.random.split(jax.random.key(0), 200)
+
+    images, _, present = jax.jit(partial(map_images, partial(examples.grid_example, data)))(keys)
+    assert images.min() >= 0 and images.max() <= 1 and 0.35 < present.mean() < 0.65
+    odds = jax.nn.logsumexp(jax.vmap(graph.pose_grid, (None, 0))(graph.shape, images), axis=1)
+    assert np.mean((odds > 0) == present) > 0.8
+
+    scenes = jax.jit(partial(map_images, partial(examples.scan_example, data)))(keys)
+    loss = jax.jit(jax.vmap(losses.scan_loss, (None, None, 0)))
+    shifted = [(image, centres + 12, sizes) for image, centres, sizes in scenes]
+    right, wrong = (loss(graph.scanner, graph.shape, s).mean() for s in (scenes, shifted))
+    assert right < 0.5 * wrong
+
+
+def test_the_shipped_graph_finds_leaning_and_covered_faces_and_no_upside_down_one(graph, shoot):
+    find, draw = jax.jit(locate), jax.jit(cover)
+    for person in range(3):
+        for roll in -45, 45:
+            found = find(graph, to_gray(shoot(person, (0, 0, roll))[0]))
+            assert found.found and abs(np.degrees(found.pose[2]) - roll) < 8
+        photo, truth = shoot(person, (20, 0, 0))
+        image = to_gray(photo)
+        assert not find(graph, image[::-1, ::-1]).found
+        at = find(graph, image).placement
+        for kind in range(len(KINDS)):
+            key = jax.random.key(4 * person + kind)
+            found = find(graph, draw(key, graph.shape, image, at, truth.landmarks, kind=kind)[0])
+            assert (
+                found.found and np.linalg.norm(found.placement.centre - at.centre) < 0.1 * at.size
+            )

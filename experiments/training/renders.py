@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,7 @@ from tqdm import tqdm
 from experiments import data
 from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
+from facepose_jax.core.maths import unit
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import to_gray
@@ -20,7 +22,7 @@ from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait,
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.people import random_head
 from facepose_jax.synthetic.rendering import render
-from facepose_jax.synthetic.scene import random_scene
+from facepose_jax.synthetic.scene import Scene, random_scene
 
 VIEWS = 5
 # London's training people fall into folds by their index, for cross-validation.
@@ -36,12 +38,17 @@ def random_pose(dice: Dice) -> Array:
 
 
 def _portrait(
-    model: HeadModel, head: Head, key: Array, pose: Array | None, oversample: int
+    model: HeadModel,
+    head: Head,
+    key: Array,
+    pose: Array | None,
+    oversample: int,
+    scene_of: Callable[[Array], Scene] = random_scene,
 ) -> Portrait:
     dice = Dice(key)
     pose = random_pose(dice) if pose is None else pose + dice.normal(0.07, 3)
     placement = Placement(pose, jnp.full(2, (PIXELS - 1) / 2), jnp.array(FACE_PIXELS))
-    scene = random_scene(dice.key())
+    scene = scene_of(dice.key())
     drawn = render(model, head, placement, scene, shape=(PIXELS, PIXELS), oversample=oversample)
     return Portrait(to_bytes(to_gray(drawn.image)), to_bytes(drawn.matte), drawn.landmarks, pose)
 
@@ -78,6 +85,31 @@ def rendered_portraits(kind: str, people: int) -> Portrait:
         return map_images(lambda key: _portrait(model, head, key, None, 1), keys)
 
     return _render_people(kind, people, len(kind), views)
+
+
+def _dramatic_scene(key: Array) -> Scene:
+    """A strong expression, and half of the time one hard light from any side."""
+    dice = Dice(key)
+    scene, hard = random_scene(dice.key()), dice.chance(0.5)
+    sun = unit(dice.normal(jnp.array([1.2, 0.6, 0.4]), 3) + jnp.array([0, 0.6, 0.45]))
+    strongest = jnp.array([1.3, 1.0, 0.8, 1.2])
+    return replace(
+        scene,
+        expression=dice.chance(jnp.array([0.6, 0.65, 0.15, 0.4]), 4)
+        * dice.uniform(0.3 * strongest, strongest, 4),
+        lights=jnp.where(hard, (0.2 * scene.lights).at[0].set(1.15 * sun), scene.lights),
+        ambient=jnp.where(hard, dice.uniform(0.08, 0.3), scene.ambient),
+    )
+
+
+@data.cached
+def rendered_extremes(kind: str, people: int) -> Portrait:
+    """As `rendered_portraits`, with strong expressions and hard light."""
+
+    def views(model: HeadModel, head: Head, keys: Array) -> Portrait:
+        return map_images(lambda key: _portrait(model, head, key, None, 1, _dramatic_scene), keys)
+
+    return _render_people(kind, people, 300 + len(kind), views)
 
 
 @data.cached

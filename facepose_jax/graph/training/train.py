@@ -15,15 +15,17 @@ from facepose_jax.core.trees import map_images
 from facepose_jax.graph.matching import FaceGraph
 from facepose_jax.graph.polisher import untrained_polisher
 from facepose_jax.graph.pose_grid import PoseGrid, untrained_pose_grid
-from facepose_jax.graph.refiner import untrained_refiner
+from facepose_jax.graph.refiner import Refiner, untrained_refiner
 from facepose_jax.graph.scan import untrained_scanner
 from facepose_jax.graph.shape import FaceShape
-from facepose_jax.graph.training import losses
+from facepose_jax.graph.training import examples, losses
+from facepose_jax.graph.training.hard_negatives import HardNegatives, mine, refined
 from facepose_jax.graph.training.portraits import Portrait
-from facepose_jax.graph.training.training_set import TrainingSet, mine_hard_negatives, training_set
+from facepose_jax.graph.training.training_set import TrainingSet, training_set
 
 Level = TypeVar("Level")
 Report = Callable[[str, int, float], None]
+_STEPS_BETWEEN_MINING = 2000
 
 
 class Steps(NamedTuple):
@@ -70,6 +72,7 @@ def _train_level(
     example: Callable[[TrainingSet, PRNGKeyArray], Any],
     loss: Callable[[Level, FaceShape, Any], Array],
     data: TrainingSet,
+    mine_again: Callable[[Level], HardNegatives] | None,
     key: PRNGKeyArray,
     optimiser: optax.GradientTransformation,
     steps: int,
@@ -82,23 +85,37 @@ def _train_level(
         return map_images(partial(example, data), keys, together=batch)
 
     @jax.jit
-    def learn(
-        level: Level, state: Any, shape: FaceShape, examples: Any
-    ) -> tuple[Level, Any, Array]:
+    def learn(level: Level, state: Any, shape: FaceShape, drawn: Any) -> tuple[Level, Any, Array]:
         def mean_loss(level: Level) -> Array:
-            return jax.vmap(loss, (None, None, 0))(level, shape, examples).mean()
+            return jax.vmap(loss, (None, None, 0))(level, shape, drawn).mean()
 
         value, gradient = jax.value_and_grad(mean_loss)(level)
         updates, state = optimiser.update(gradient, state, level)
         return optax.apply_updates(level, updates), state, value
 
-    state, examples = optimiser.init(level), draw(data, 0)
+    state = optimiser.init(level)
     for step in range(steps):
-        level, state, value = learn(level, state, data.shape, examples)
+        if mine_again and step % _STEPS_BETWEEN_MINING == 0:
+            data = replace(data, hard_negatives=mine_again(level))
+        if step == 0:
+            drawn = draw(data, 0)
+        level, state, value = learn(level, state, data.shape, drawn)
         # Queued before the loss is awaited, so that an accelerator does not idle meanwhile.
-        examples = draw(data, step + 1)
+        drawn = draw(data, step + 1)
         report(step, float(value))
     return level
+
+
+def _mine_with(graph: FaceGraph, data: TrainingSet, refiner: Refiner) -> HardNegatives:
+    """The refiner is large enough to learn its negatives by heart, so they are mined anew."""
+    return refined(replace(graph, refiner=refiner), data.backgrounds, data.hard_negatives)
+
+
+def _laid_out(graph: FaceGraph) -> FaceGraph:
+    if graph.pose_grid.layout is not None:
+        return graph
+    layout = jax.jit(PoseGrid.laid_out)(graph.pose_grid, graph.shape)
+    return replace(graph, pose_grid=replace(graph.pose_grid, layout=layout))
 
 
 def train_graph(
@@ -111,6 +128,7 @@ def train_graph(
     shares: Float[Array, " portraits"] | None = None,
     rate: float = 4e-3,
     batch: int = 64,
+    hard_cases: bool = False,
     report: Report = lambda level, step, loss: None,
 ) -> FaceGraph:
     """Train a graph on labelled portraits, under heavy augmentation.
@@ -124,6 +142,9 @@ def train_graph(
         shares: how often each portrait is drawn, relative to the others. Equal by default.
         rate: the peak learning rate. To adapt a trained graph, take a tenth of the default.
         batch: examples a step.
+        hard_cases: for a graph that already finds faces, and has the shipped node names. Adds
+            occluders, bystanders, defocus, hard light, JPEG, tight crops and rolls to 54°, takes
+            sideways and upside-down faces as negatives, and draws the hardest negatives most.
         report: called after each step with the level's name, the step and the loss.
 
     Returns:
@@ -138,34 +159,25 @@ def train_graph(
     if backgrounds.ndim != 3 or backgrounds.dtype != jnp.uint8:
         raise ValueError("backgrounds must be uint8, with shape (count, height, width)")
     shares = jnp.ones(len(portraits.pose)) if shares is None else shares
-    data = training_set(graph.shape, portraits, shares, backgrounds)
-    if steps.pose_grid:
-        graph = replace(graph, pose_grid=replace(graph.pose_grid, layout=None))
+    data = replace(training_set(graph.shape, portraits, shares, backgrounds), hard_cases=hard_cases)
     plan: dict[str, tuple[Callable, Callable]] = {
-        "scanner": (losses.scan_example, losses.scan_loss),
-        "pose_grid": (losses.grid_example, losses.grid_loss),
-        "refiner": (losses.refine_example, losses.refine_loss),
-        "polisher": (losses.polish_example, losses.polish_loss),
+        "scanner": (examples.scan_example, losses.scan_loss),
+        "pose_grid": (examples.grid_example, losses.grid_loss),
+        "refiner": (examples.refine_example, losses.refine_loss),
+        "polisher": (examples.polish_example, losses.polish_loss),
     }
     for (name, task), count, level_key in zip(
         plan.items(), steps, jax.random.split(key, 4), strict=True
     ):
-        if count:
-            optimiser = optimiser_for(count, rate)
-            level = _train_level(
-                getattr(graph, name),
-                *task,
-                data,
-                level_key,
-                optimiser,
-                count,
-                batch,
-                partial(report, name),
-            )
-            graph = replace(graph, **{name: level})
-        if data.hard_negatives is None:
-            data = replace(
-                data, hard_negatives=mine_hard_negatives(graph.scanner, data.backgrounds)
-            )
-    layout = jax.jit(PoseGrid.laid_out)(graph.pose_grid, graph.shape)
-    return replace(graph, pose_grid=replace(graph.pose_grid, layout=layout))
+        if not count:
+            continue
+        if hard_cases or (name != "scanner" and data.hard_negatives is None):
+            negatives = mine(graph, data.backgrounds, ranked=hard_cases)
+            data = replace(data, hard_negatives=negatives)
+        level = getattr(graph, name)
+        level = replace(level, layout=None) if name == "pose_grid" else level
+        optimiser, told = optimiser_for(count, rate), partial(report, name)
+        again = partial(_mine_with, graph, data) if hard_cases and name == "refiner" else None
+        level = _train_level(level, *task, data, again, level_key, optimiser, count, batch, told)
+        graph = _laid_out(replace(graph, **{name: level}))
+    return _laid_out(graph)

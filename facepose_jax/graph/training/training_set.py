@@ -1,21 +1,23 @@
 """The training set as stacked pyramids, from which a jitted step draws augmented crops."""
 
+from functools import partial
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, UInt8
+from jaxtyping import Array, Float, Int, UInt8
 
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import Dice
 from facepose_jax.core.sampling import Frame, Pyramid, pyramid, sample_pyramid
 from facepose_jax.core.trees import map_images
 from facepose_jax.graph.fitting import place_at_pose
-from facepose_jax.graph.scan import Candidates, Scanner, distinct, scan
 from facepose_jax.graph.shape import FaceShape
 from facepose_jax.graph.training import augment
+from facepose_jax.graph.training.hard_negatives import HardNegatives
 from facepose_jax.graph.training.portraits import Portrait, to_bytes
 
-_NEGATIVES_PER_BACKGROUND = 4
+FalseFace = tuple[Int[Array, ""], Frame]
 
 
 class Example(eqx.Module):
@@ -28,18 +30,47 @@ class Example(eqx.Module):
 
 
 class TrainingSet(eqx.Module):
-    """Stacked examples and backgrounds, with each background's hard negatives."""
+    """Stacked examples and backgrounds.
+
+    Attributes:
+        hard_cases: whether to draw crops as hard as everyday photos; see `train_graph`.
+    """
 
     shape: FaceShape
     faces: Example
     cumulative_share: Float[Array, " faces"]
     backgrounds: Pyramid
-    hard_negatives: Candidates | None
+    hard_negatives: HardNegatives | None = None
+    hard_cases: bool = eqx.field(static=True, default=False)
 
     def draw(self, dice: Dice) -> Example:
         """A random example, drawn in proportion to its share."""
         index = jnp.searchsorted(self.cumulative_share[:-1], dice.uniform())
         return jax.tree.map(lambda x: x[index], self.faces)
+
+    def false_face(self, dice: Dice, width: float) -> FalseFace | None:
+        """A hard negative's background, and a nearly upright frame in which it is `width` wide."""
+        if self.hard_negatives is None:
+            return None
+        index, spot = self.hard_negatives.draw(dice)
+        side = 2 * dice.chance(0.5) - 1
+        return index, Frame(spot.centre, spot.size / width, dice.normal(0.15), side)
+
+    def background(
+        self,
+        dice: Dice,
+        axes: Float[Array, "2 p"],
+        spacing: float,
+        absent: Array,
+        false_face: FalseFace | None,
+    ) -> augment.Patch:
+        """A random part of a background, or `false_face` if the face is `absent`."""
+        index = dice.index(len(self.backgrounds.pixels))
+        view = augment.random_view(dice, self.backgrounds, spacing)
+        if false_face is not None:
+            index, view = jax.tree.map(partial(jnp.where, absent), false_face, (index, view))
+        levels = jax.tree.map(lambda x: x[index], self.backgrounds)
+        return sample_pyramid(levels, view, axes, spacing) / 255
 
     def augmented_crop(
         self,
@@ -51,24 +82,15 @@ class TrainingSet(eqx.Module):
         span: float,
         most_blur: float,
         absent: Array,
-    ) -> Float[Array, "p p"]:
+        false_face: FalseFace | None = None,
+    ) -> augment.Patch:
         """An augmented crop of `face` through `frame`, or of a background alone if `absent`."""
         axes = augment.cut_axes(dice, pixels, span, frame.to_crop(face.placement.centre))
         spacing = span / pixels
         person, matte = (
             sample_pyramid(x, frame, axes, spacing) / 255 for x in (face.image, face.matte)
         )
-        index = dice.index(len(self.backgrounds.pixels))
-        background = jax.tree.map(lambda x: x[index], self.backgrounds)
-        view = augment.random_view(dice, background, spacing)
-        if self.hard_negatives is not None:
-            which = dice.index(_NEGATIVES_PER_BACKGROUND)
-            negative = jax.tree.map(lambda x: x[index, which], self.hard_negatives)
-            centre = negative.centre + negative.size * dice.normal(0.06, 2)
-            size = negative.size * jnp.exp(dice.normal(0.12))
-            hard = Frame(centre, size, dice.normal(0.15), view.side)
-            view = jax.tree.map(lambda a, b: jnp.where(absent, a, b), hard, view)
-        behind = sample_pyramid(background, view, axes, spacing) / 255
+        behind = self.background(dice, axes, spacing, absent, false_face)
         image = jnp.where(absent, behind, augment.compose(dice, person, matte, behind))
         return augment.photograph(dice, image, most_blur=most_blur)
 
@@ -91,15 +113,4 @@ def training_set(
         return Example(_byte_pyramid(one.image), _byte_pyramid(one.matte), placement, one.landmarks)
 
     faces, scenes = map_images(prepare, portraits), map_images(_byte_pyramid, backgrounds)
-    return TrainingSet(shape, faces, jnp.cumsum(shares) / shares.sum(), scenes, None)
-
-
-@jax.jit
-def mine_hard_negatives(scanner: Scanner, backgrounds: Pyramid) -> Candidates:
-    """The scanner's best-scoring false faces, which the later levels must learn to reject."""
-
-    def mistakes(levels: Pyramid) -> Candidates:
-        found = scan(scanner, jax.tree.map(lambda x: x.astype(jnp.float32) / 255, levels))
-        return distinct(found, _NEGATIVES_PER_BACKGROUND, apart=0.35)
-
-    return map_images(mistakes, backgrounds)
+    return TrainingSet(shape, faces, jnp.cumsum(shares) / shares.sum(), scenes)
