@@ -11,7 +11,7 @@ import optax
 
 import facepose_jax as fp
 from experiments import data, protocols
-from experiments.train_defaults import halved, ship
+from experiments.train_defaults import as_shipped, halved, ship
 from experiments.training.mugshot_pairs import Pairs, mugshot_pairs
 from experiments.training.renders import FOLDS
 from experiments.training.thresholds import impostors_of
@@ -83,11 +83,16 @@ def _synthesizer(pairs: Pairs, source: str, target: str) -> profile.Synthesizer:
 
 def main() -> None:
     pairs = mugshot_pairs()
-    space = _space(pairs, np.ones(len(pairs.fold), bool))
+    space, plain = (
+        as_shipped(_space(pairs, np.ones(len(pairs.fold), bool))),
+        fp.default_recognizer(),
+    )
     _cross_validate(pairs)
     parts = ProfileParts(
         space,
-        impostors_of(with_shared_space(fp.default_recognizer(), space))["profile"],
+        impostors_of(with_shared_space(plain, space), plain.impostors["piecewise"].cohort)[
+            "profile"
+        ],
         _synthesizer(pairs, "frontal", "profile"),
         _synthesizer(pairs, "profile", "frontal"),
     )

@@ -12,7 +12,7 @@ import facepose_jax as fp
 from experiments import data
 from experiments.benchmark import Row
 
-_MOST_FACES, _SMALLEST_FACE = 50, 20
+_MOST_FACES = 50
 
 
 def fddb() -> dict[Path, np.ndarray]:
@@ -51,7 +51,7 @@ def matches(boxes: Sequence[np.ndarray], ellipses: np.ndarray) -> np.ndarray:
 def fddb_row() -> Row:
     photos = fddb()
     boxes: dict[Path, list[np.ndarray]] = {path: [] for path in photos}
-    for result in fp.examine(list(photos), max_faces=_MOST_FACES, smallest_face=_SMALLEST_FACE):
+    for result in fp.examine(list(photos), max_faces=_MOST_FACES):
         if result.location is not None:
             boxes[result.photo].append(np.asarray(result.location.box))
     right = np.concatenate([matches(boxes[path], photos[path]) >= 0 for path in photos])

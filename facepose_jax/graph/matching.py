@@ -26,9 +26,7 @@ from facepose_jax.graph.shape import FaceShape, Location, lay_graph
 
 Image = Float[Array, "height width"]
 _SPARE_CANDIDATES = 3
-# The levels' log-odds are for single spots, and a photo has thousands. This much of their sum lies
-# midway between the most face-like training backgrounds and the least face-like development faces.
-_DOUBT, _TEMPERATURE = 18.0, 5.0
+_TEMPERATURE = 5.0
 
 
 class FaceGraph(eqx.Module):
@@ -41,6 +39,8 @@ class FaceGraph(eqx.Module):
         refiner: regresses the pose, position, size and shape.
         polisher: moves the nodes of the eyes, the mouth and the nose's tip once more.
         occlusion: tells which nodes are covered or blurred. Without it none counts as such.
+        threshold: the sum of the levels' log-odds at which the confidence is a half. They are for
+            single spots, and a photo has thousands. Lower it to find more faces, and more false ones.
     """
 
     shape: FaceShape
@@ -49,6 +49,7 @@ class FaceGraph(eqx.Module):
     refiner: Refiner
     polisher: Polisher
     occlusion: OcclusionDetector | None = None
+    threshold: float = eqx.field(static=True, default=18.0)
 
     def __repr__(self) -> str:
         weights = sum(map(np.size, jax.tree.leaves(self)))
@@ -157,7 +158,7 @@ def refine(
     landmarks = _polish(graph, levels, placement, landmarks[-1])
     if extent is None:
         extent = jnp.array(image.shape[::-1], landmarks.dtype)
-    confidence = jax.nn.sigmoid((odds + 2 * face_odds[-1] - _DOUBT) / _TEMPERATURE)
+    confidence = jax.nn.sigmoid((odds + 2 * face_odds[-1] - graph.threshold) / _TEMPERATURE)
     location = lay_graph(graph.shape, placement, landmarks, confidence, extent)
     return discount_covered(graph, levels, location)
 

@@ -89,6 +89,10 @@ def registered(tag: str) -> Any:
 def construct(tag: str, values: dict[str, Any]) -> Any:
     """An object from its saved fields. Its `__init__`, which may take others, is not called."""
     kind = registered(tag)
+    # A class may have gained fields with defaults since the file was saved.
+    fields = getattr(kind, "__dataclass_fields__", {}).items()
+    defaults = {name: x.default for name, x in fields if x.default is not dataclasses.MISSING}
+    values = {name: defaults[name] for name in field_names(kind) if name in defaults} | values
     if set(values) != set(field_names(kind)):
         raise UnregisteredPartError(
             f"holds a {tag!r} with the fields {sorted(values)}, "

@@ -35,7 +35,7 @@ WEIGHTS = Path(__file__).parent.parent / "weights"
 _SHIPPED_NODES = 47
 # The fingerprints of the graph, and of each model's statistics, that version 0.1.0 shipped.
 _RELEASED = {
-    "542aa1fd628d9dfc3ab74f6ad731e1407f6801bae1b0e7fa009adfb8be5933a2",
+    "77fc56e545104cd453513eb5bb2d58fc2a1901b2f580d4e5204298282fe5748c",
     "009e6f9165cc98820187e77835cf532d05d995ebc9560c0897124132c1b76628",
     "8948f752006ceef12b202a9f2ff4093f9d7233f5042decfcdd740a054db258f1",
     "ae7e0a7310b469ac665a5f7bc1f685804873b3503823ebf5a8b625ac47fd89a5",
