@@ -150,6 +150,7 @@ def test_the_table_has_every_public_function():
     assert public - {name.split()[0].split(".")[1] for name in CALLS} == UNTRACED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, call in CALLS.items() if call.smooth])
 def test_gradients_match_finite_differences_and_stay_finite(name):
     call, slopes = CALLS[name], {}
@@ -170,6 +171,7 @@ def test_gradients_match_finite_differences_and_stay_finite(name):
     assert slopes[np.float32] == pytest.approx(difference, rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, call in CALLS.items() if not call.smooth])
 def test_the_others_batch_and_keep_their_precision(name):
     call = CALLS[name]
@@ -217,6 +219,7 @@ def test_a_match_scores_gradient_reaches_everything_that_led_to_it():
     assert all(np.isfinite(x).all() for x in jax.tree.leaves(pulls(0 * image, *rest)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["graph.locate_faces", "graph.locate_in_box", "graph.track"])
 def test_the_other_ways_to_locate_trace_a_gradient_to_the_pixels(name):
     function, (graph, image, *rest), _ = CALLS[name]
@@ -225,6 +228,7 @@ def test_the_other_ways_to_locate_trace_a_gradient_to_the_pixels(name):
     assert "convolution" in jax.jit(pull).lower(image).as_text()
 
 
+@pytest.mark.slow
 def test_a_match_scores_gradient_reaches_the_network_and_the_hmm():
     joint, frontals, profiles, _ = CALLS["profile.identification_loss"].arguments
     faces = jax.vmap(lambda image: fp.gallery.as_frames(image.T))

@@ -112,6 +112,7 @@ def test_real_development_photos_are_recognised_across_pose(data, tmp_path):
     assert len(named) == 65 and np.mean(named) > 0.9
 
 
+@pytest.mark.slow
 def test_the_mirrors_give_the_features_of_the_mirrored_photo(shoot):
     recognizer, image = fp.default_recognizer(), to_gray(shoot(1, (35, 10, 5))[0])
     graph, describer = recognizer.graph, recognizer.describer
@@ -206,6 +207,7 @@ def test_a_search_too_large_is_refused_and_a_sliver_has_no_face():
     assert sliver.status == "no_face" and "search of over" in strip.error
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's measure of memory")
 def test_photos_of_fifty_megapixels_are_located_in_little_memory(shoot, tmp_path):
     photo, truth = shoot(1, (0, 0, 0))

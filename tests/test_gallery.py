@@ -90,6 +90,7 @@ def test_working_memory_does_not_grow_with_the_gallery(rng):
     assert working_bytes(10_000_000) < 1.5 * working_bytes(1_000_000)
 
 
+@pytest.mark.slow
 @every_kind
 def test_adding_people_equals_enrolling_them_apart(rng, kind):
     first, second, probes = faces(rng, 3, 7), faces(rng, 2, 9), faces(rng, 2)
@@ -147,6 +148,7 @@ def test_a_saved_gallery_scores_the_same(rng, kind, tmp_path):
     )
 
 
+@pytest.mark.slow
 @every_kind
 def test_gradient_to_the_enrolled_views_matches_a_finite_difference(rng, kind):
     views, probe = faces(rng, 2, 7), faces(rng)

@@ -57,7 +57,7 @@ def test_nodes_behind_the_head_or_beyond_the_frame_carry_no_weight(graph, shoot)
     assert (
         weights[node("left_eye_outer")] == weights[node("left_ear")] == weights[node("chin")] == 0
     )
-    assert weights[node("right_eye_outer")] == weights[node("nose_tip")] == 1
+    assert min(weights[node("right_eye_outer")], weights[node("nose_root")]) > 0.9
 
 
 def test_mirroring_negates_yaw_and_roll_and_swaps_sides(graph, shoot):

@@ -35,6 +35,7 @@ PRINTED = {
 OWN_PARTS = re.findall(r"```python\n(.*?)```", PAGES.pop("own-parts.md"), re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", sorted(page for page, text in PAGES.items() if "```python" in text)
 )
@@ -99,6 +100,7 @@ def test_the_map_of_the_papers_names_what_exists():
         attrgetter(name)(fp)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("example", "steps"), [(bank, 1), (extractor, 2), (pose, 10)])
 def test_the_examples_run(example, steps, shoot, monkeypatch):
     images = np.array(

@@ -93,6 +93,7 @@ def test_eigenmugshots_find_unseen_people_by_distance_and_keep_their_spaces(rng)
     np.testing.assert_array_equal(network.target.axes, start.target.axes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variances", [False, True])
 def test_a_joint_model_trained_through_the_forward_pass_enrols_unseen_people(rng, variances):
     (frontals, profiles), unseen = pairs(rng, 24), pairs(rng, 8)

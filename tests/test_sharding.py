@@ -10,7 +10,7 @@ import pytest
 import facepose_jax as fp
 from facepose_jax import gallery
 from facepose_jax.core.trees import take
-from facepose_jax.io import store
+from facepose_jax.io import blocks, store
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,7 @@ def folder(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("processes", [1, 2])
 def test_shards_that_do_not_divide_give_one_devices_answers(folder, processes):
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -48,7 +49,7 @@ def test_shards_that_do_not_divide_give_one_devices_answers(folder, processes):
 
 
 def test_any_rows_read_alone_and_damage_counts_only_where_it_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "_VALUES_PER_BLOCK", 8)
+    monkeypatch.setattr(blocks, "_VALUES_PER_BLOCK", 8)
     array = np.arange(100, 122, dtype="u1").reshape(11, 2)
     store.write(path := tmp_path / "file", array)
 

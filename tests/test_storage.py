@@ -23,6 +23,7 @@ VERSION_1 = Path(__file__).with_name("version_1")
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 
 
+@pytest.mark.slow
 @posix_only
 def test_kills_and_a_full_disk_leave_the_old_file_whole_and_nothing_else(tmp_path):
     subprocess.run(

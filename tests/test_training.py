@@ -15,6 +15,7 @@ from facepose_jax.graph.training.hard_negatives import mine
 from facepose_jax.graph.training.training_set import training_set
 
 
+@pytest.mark.slow
 def test_training_from_labelled_images_lowers_every_levels_loss(graph, shoot, rng):
     shape, cut, portraits = graph.shape, jax.jit(portrait), []
     for yaw in range(-75, 76, 30):
@@ -52,6 +53,7 @@ def test_a_portrait_with_too_few_landmarks_is_named(graph):
         train_graph(graph, portraits, np.zeros((1, 64, 64), np.uint8), jax.random.key(0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "covered", "bare"),
     [

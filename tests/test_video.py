@@ -106,6 +106,7 @@ def test_a_video_enrols_views_that_cover_its_poses(film, shoot, save_video, save
     assert views(gallery) == {"ada": 1, "bo": 1}
 
 
+@pytest.mark.slow
 def test_memory_is_flat_in_a_videos_length(film, save_video, tmp_path):
     def peak(laps):
         save_video(tmp_path / str(laps) / "ada" / "a.mp4", (film[:20] + film[:20][::-1]) * laps)

@@ -15,7 +15,7 @@ from experiments.huesken.faces import each_shot, locate_shot, papers_jets
 from experiments.huesken.sweeps import Shot, each_head, shoot, studio
 from experiments.huesken.views import similarity
 from facepose_jax import metrics
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.trees import map_images, take
 from facepose_jax.gallery import Implicit
 from facepose_jax.implicit import yaw_pieces
@@ -49,16 +49,16 @@ def varied_shots(split: str, condition: str) -> tuple[Shot, np.ndarray]:
 
     def shots(model: HeadModel, head: Head, key: Array) -> tuple[Shot, Array]:
         def one(own: Array) -> tuple[Shot, Array]:
-            dice, scene = Dice(own), studio(key)
-            pose = dice.uniform(-1, 1, 3) * np.radians([40, 4, 0])
-            amounts = _amounts(condition, dice.uniform(*_RANGES[condition], 2))
+            stream, scene = RandomStream(own), studio(key)
+            pose = stream.uniform(-1, 1, 3) * np.radians([40, 4, 0])
+            amounts = _amounts(condition, stream.uniform(*_RANGES[condition], 2))
             if condition == "light":
                 scene = replace(
                     scene, lights=jnp.stack([amounts, 0 * amounts]), ambient=jnp.array(0.2)
                 )
             else:
                 scene = replace(scene, expression=jnp.pad(amounts, (0, 2)))
-            return shoot(model, head, pose, scene, 0.01, dice.key()), amounts
+            return shoot(model, head, pose, scene, 0.01, stream.key()), amounts
 
         return map_images(one, jax.random.split(key, _ENROLLED + _PROBED))
 

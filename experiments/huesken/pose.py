@@ -10,7 +10,7 @@ from experiments.findings import Findings, panels, table
 from experiments.huesken.faces import each_shot, locate_shot
 from experiments.huesken.sweeps import REAL_HEADS, Shot, each_head, heads, shoot
 from experiments.training.london_fit import ict_model, project
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.trees import map_images
 from facepose_jax.implicit import fit_analysis, yaw_pieces
 from facepose_jax.synthetic import Head, HeadModel, random_scene
@@ -58,9 +58,9 @@ def turned_shots(split: str) -> Shot:
 
     def shots(model: HeadModel, head: Head, key: Array) -> Shot:
         def one(key: Array) -> Shot:
-            dice = Dice(key)
-            pose = dice.uniform(-1, 1, 3) * np.radians([90, 30, 15])
-            return shoot(model, head, pose, random_scene(dice.key()), 0.01, dice.key())
+            stream = RandomStream(key)
+            pose = stream.uniform(-1, 1, 3) * np.radians([90, 30, 15])
+            return shoot(model, head, pose, random_scene(stream.key()), 0.01, stream.key())
 
         return map_images(one, jax.random.split(key, 40))
 

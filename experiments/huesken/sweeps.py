@@ -15,7 +15,7 @@ from experiments import data
 from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.core.trees import concatenate, map_images, stack, take
 from facepose_jax.graph.training.portraits import to_bytes
@@ -61,12 +61,12 @@ def shoot(
     model: HeadModel, head: Head, pose: Array, scene: Scene, noise: Array, key: Array
 ) -> Shot:
     """The head a little off centre and off size, so that the locator is told neither."""
-    dice = Dice(key)
-    centre = (PIXELS - 1) / 2 + dice.uniform(-6, 6, 2)
-    placement = Placement(pose, centre, FACE_PIXELS * dice.uniform(0.95, 1.05))
+    stream = RandomStream(key)
+    centre = (PIXELS - 1) / 2 + stream.uniform(-6, 6, 2)
+    placement = Placement(pose, centre, FACE_PIXELS * stream.uniform(0.95, 1.05))
     drawn = render(model, head, placement, scene, shape=(PIXELS, PIXELS), oversample=2)
     image = to_gray(drawn.over(jnp.full_like(drawn.image, 0.6)))
-    image += noise * jax.random.normal(dice.key(), image.shape)
+    image += noise * jax.random.normal(stream.key(), image.shape)
     return Shot(to_bytes(image), drawn.landmarks, drawn.visible, placement)
 
 

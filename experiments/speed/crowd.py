@@ -13,7 +13,7 @@ from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
 from experiments.training.renders import random_pose
 from facepose_jax import gallery
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.core.trees import concatenate, map_images, take
 from facepose_jax.graph.shape import lay_graph
@@ -28,8 +28,8 @@ put = jax.jit(gallery.put, donate_argnums=0)
 
 def _faces(recognizer: fp.Recognizer, model: HeadModel, head: Head, key: Array) -> fp.Face:
     """Three views to enrol, at yaw 0° and ±45°, and a probe at any pose in harsh light."""
-    dice = Dice(key)
-    poses = dice.normal(0.07, 3, 3).at[:, 0].add(jnp.radians(jnp.array([-45, 0, 45])))
+    stream = RandomStream(key)
+    poses = stream.normal(0.07, 3, 3).at[:, 0].add(jnp.radians(jnp.array([-45, 0, 45])))
 
     def one(view: tuple[Array, Array, Array]) -> fp.Face:
         pose, variety, key = view
@@ -40,8 +40,8 @@ def _faces(recognizer: fp.Recognizer, model: HeadModel, head: Head, key: Array) 
         location = lay_graph(shape, placement, drawn.landmarks, jnp.ones(()), extent)
         return recognizer.describer(to_gray(drawn.over(0 * drawn.image + 0.6)), location)
 
-    poses, varieties = jnp.vstack([poses, random_pose(dice)]), jnp.array([0.4, 0.4, 0.4, 1])
-    return map_images(one, (poses, varieties, jax.random.split(dice.key(), 4)))
+    poses, varieties = jnp.vstack([poses, random_pose(stream)]), jnp.array([0.4, 0.4, 0.4, 1])
+    return map_images(one, (poses, varieties, jax.random.split(stream.key(), 4)))
 
 
 @jax.jit

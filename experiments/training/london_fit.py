@@ -18,7 +18,7 @@ from experiments import data
 from experiments.peers.face_mesh import mediapipe_mesh
 from experiments.training.london_evidence import ANCHORS, YAWS, Evidence, gather_evidence
 from facepose_jax import examine
-from facepose_jax.core.maths import ramp
+from facepose_jax.core.maths import smoothstep
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.core.sampling import sample
@@ -68,7 +68,7 @@ def _cost(fit: Fit, model: HeadModel, used: dict, evidence: Evidence, progress: 
     outside = jax.vmap(sample)(evidence.outline, pixels)
     cost += 0.01 * jnp.sum(_robust(jax.nn.relu(outside) ** 2, 3))
     reach = jnp.max(jnp.where(used["bands"], outside[PROFILES][:, None], -1e3), axis=-1)
-    cost += 0.2 * jnp.sum(_robust(reach**2, 2 + 20 * (1 - ramp(progress, 0, 0.4))))
+    cost += 0.2 * jnp.sum(_robust(reach**2, 2 + 20 * (1 - smoothstep(progress, 0, 0.4))))
 
     # The frontal jaw line touches the face's extreme point in its direction from the nose.
     outward = evidence.jaw - fit.placement.centre[2]
@@ -80,13 +80,13 @@ def _cost(fit: Fit, model: HeadModel, used: dict, evidence: Evidence, progress: 
     cost += 0.1 * jnp.sum(_robust(gap**2, 4))
 
     coarse, fine = (jax.vmap(sample)(pattern, pixels) for pattern in evidence.patterns)
-    seen = coarse + ramp(progress, 0.45, 0.75) * (fine - coarse)
+    seen = coarse + smoothstep(progress, 0.45, 0.75) * (fine - coarse)
     towards = jax.vmap(pose_to_rotation)(jax.lax.stop_gradient(fit.placement.pose))[:, 2]
-    facing = ramp(towards @ used["normals"].T, 0.2, 0.55)
+    facing = smoothstep(towards @ used["normals"].T, 0.2, 0.55)
     first, second = NEIGHBOURS.T
     both = facing[first] * facing[second] * used["skin"]
     disagreement = jnp.sum(both * _robust((seen[first] - seen[second]) ** 2, 0.6), axis=1)
-    cost += 250 * ramp(progress, 0.15, 0.3) * jnp.sum(disagreement / both.sum(axis=1))
+    cost += 250 * smoothstep(progress, 0.15, 0.3) * jnp.sum(disagreement / both.sum(axis=1))
 
     cost += 0.5 * jnp.sum(fit.identity**2) + 4 * jnp.sum(fit.expression**2)
     cost += 60 * jnp.sum(fit.expression[:5] ** 2) + 100 * jnp.sum(jax.nn.relu(-fit.expression) ** 2)

@@ -10,14 +10,14 @@ from tqdm import tqdm
 from experiments import data
 from experiments.training.london_fit import Fit, ict_model, london_fits, project
 from experiments.training.mattes import foreground_matte
-from facepose_jax.core.maths import ramp
-from facepose_jax.core.random import Dice
+from facepose_jax.core.maths import smoothstep
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.core.sampling import sample
 from facepose_jax.core.trees import stack
 from facepose_jax.synthetic.hair import HairStyle
 from facepose_jax.synthetic.head import Head, HeadModel, vertex_normals
-from facepose_jax.synthetic.raster import uncovered
+from facepose_jax.synthetic.raster import unoccluded
 from facepose_jax.synthetic.texture import texture_from_photos
 
 SHORT_HAIR = HairStyle(
@@ -32,10 +32,10 @@ def _texture(model: HeadModel, fit: Fit, photos: Array, mattes: Array) -> tuple[
     screen = project(vertices, placement)
     normals = vertex_normals(vertices[2], model.triangles)
     facing = jax.vmap(pose_to_rotation)(placement.pose)[:, 2] @ normals.T
-    seen = jax.lax.map(lambda s: uncovered(s, s[model.triangles], margin=0.03), screen)
-    person = ramp(jax.vmap(sample)(mattes, screen[..., :2]), 0.9, 1)
+    seen = jax.lax.map(lambda s: unoccluded(s, s[model.triangles], margin=0.03), screen)
+    person = smoothstep(jax.vmap(sample)(mattes, screen[..., :2]), 0.9, 1)
     # The eyes and mouth move between photos, so the frontal one alone supplies them.
-    front = ramp(jnp.abs(model.mean[:, 0]), 5.5, 4) * (model.mean[:, 2] > 7)
+    front = smoothstep(jnp.abs(model.mean[:, 0]), 5.5, 4) * (model.mean[:, 2] > 7)
     trust = (jnp.maximum(facing, 0) ** 6).at[2].multiply(1 + 30 * front) + 1e-4 * (facing > 0)
     above_collar = model.mean[:, 1] > -11
     return texture_from_photos(model, photos, screen[..., :2], trust * seen * person * above_collar)
@@ -69,11 +69,11 @@ def blended_head(
     By default the `share` of the second is random and small. Up to `most_kept` of the shape is the
     first one's.
     """
-    dice = Dice(key)
-    first, second = (dice.index(len(heads.identity)) for _ in range(2))
-    share = dice.uniform() ** 2 / 2 if share is None else share
+    stream = RandomStream(key)
+    first, second = (stream.index(len(heads.identity)) for _ in range(2))
+    share = stream.uniform() ** 2 / 2 if share is None else share
     mixed = jax.tree.map(lambda x: (1 - share) * x[first] + share * x[second], heads)
-    kept = dice.uniform(0, most_kept)
+    kept = stream.uniform(0, most_kept)
     identity = kept * heads.identity[first]
-    identity += jnp.sqrt(1 - kept**2) * dice.normal(1.0, identity.size)
-    return Head(identity, mixed.texture, mixed.hair_colour, dice.uniform(0, 1, 8))
+    identity += jnp.sqrt(1 - kept**2) * stream.normal(1.0, identity.size)
+    return Head(identity, mixed.texture, mixed.hair_colour, stream.uniform(0, 1, 8))

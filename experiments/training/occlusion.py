@@ -15,9 +15,9 @@ from experiments.training.backgrounds import training_backgrounds
 from experiments.training.conditions import spoiled
 from experiments.training.photos import london_portraits
 from experiments.training.renders import rendered_portraits
-from facepose_jax.core.maths import ramp
+from facepose_jax.core.maths import smoothstep
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.rotations import view_to_pose
 from facepose_jax.core.sampling import blur, crop, pyramid, sample
 from facepose_jax.core.trees import concatenate, map_images, stack, take
@@ -52,13 +52,13 @@ def located_portraits(graph: FaceGraph, *folders: str) -> Portrait:
     return stack(portraits)
 
 
-def _crop(shape: FaceShape, one: Portrait, dice: Dice, jitter: float) -> tuple:
+def _crop(shape: FaceShape, one: Portrait, stream: RandomStream, jitter: float) -> tuple:
     """The upright crop, its matte, the graph in its units, and whether it was mirrored."""
     truth = place_at_pose(shape, one.landmarks, one.pose)
-    centre = truth.centre + truth.size * dice.normal(jitter, 2)
+    centre = truth.centre + truth.size * stream.normal(jitter, 2)
     size, pose = (
-        truth.size * jnp.exp(dice.normal(2 * jitter)),
-        one.pose + dice.normal(3 * jitter, 3),
+        truth.size * jnp.exp(stream.normal(2 * jitter)),
+        one.pose + stream.normal(3 * jitter, 3),
     )
     frame, _ = refiner.facing_right(Placement(pose, centre, size))
     layers = (
@@ -69,15 +69,17 @@ def _crop(shape: FaceShape, one: Portrait, dice: Dice, jitter: float) -> tuple:
 
 def _example(shape: FaceShape, one: Portrait, seen: Array, background: Array, key: Array) -> tuple:
     """A crop as bytes, its landmarks, how far each node is seen, and how much that counts."""
-    dice = Dice(key)
-    person, matte, graph, mirrored = _crop(shape, one, dice, 0.02)
+    stream = RandomStream(key)
+    person, matte, graph, mirrored = _crop(shape, one, stream, 0.02)
     texture = background / 255
     at = Placement(view_to_pose(graph.view), _MIDDLE + _ZOOM * graph.centre, _ZOOM * graph.size)
     points = _MIDDLE + _ZOOM * graph.landmarks
-    image, useless = spoiled(dice.key(), shape, person + (1 - matte) * texture, at, points, texture)
-    drawn = ramp(sample(blur(useless, _REACH * _ZOOM), points), 0.35, 0.1)
+    image, useless = spoiled(
+        stream.key(), shape, person + (1 - matte) * texture, at, points, texture
+    )
+    drawn = smoothstep(sample(blur(useless, _REACH * _ZOOM), points), 0.35, 0.1)
     # Under a cover the graph's own landmarks are a little off.
-    landmarks = graph.landmarks + dice.normal(0.01, 2)[None]
+    landmarks = graph.landmarks + stream.normal(0.01, 2)[None]
     label = drawn * jnp.where(mirrored, seen[shape.mirror], seen)
     pixels = jnp.round(255 * jnp.clip(image, 0, 1)).astype(jnp.uint8)
     return pixels, landmarks, label, shape.visibility(graph.view)
@@ -131,7 +133,7 @@ def seen_in(detector: OcclusionDetector, shape: FaceShape, portraits: Portrait) 
     """The probability that each portrait's nodes are seen."""
 
     def one(portrait: Portrait) -> Array:
-        person, _, graph, mirrored = _crop(shape, portrait, Dice(jax.random.key(0)), 0.0)
+        person, _, graph, mirrored = _crop(shape, portrait, RandomStream(jax.random.key(0)), 0.0)
         seen = jax.nn.sigmoid(detector(person, graph.landmarks))
         return jnp.where(mirrored, seen[shape.mirror], seen)
 

@@ -14,9 +14,9 @@ from experiments import data
 from experiments.training import yunet
 from experiments.training.backgrounds import PIXELS
 from experiments.training.open_scenes import scene_faces
-from facepose_jax.core.maths import ramp
+from facepose_jax.core.maths import smoothstep
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import pixel_grid
 from facepose_jax.core.trees import stack, take
 from facepose_jax.graph import FaceGraph, FaceShape, Portrait, locate_in_box, portrait, refine
@@ -106,10 +106,10 @@ def _graph_label(graph: FaceGraph, window: Window) -> tuple[Array, Array, Array,
     rough = take(both.placement, jnp.argmin(misses))
 
     def again(key: Array) -> tuple[Array, Array]:
-        dice = Dice(key)
-        centre = rough.centre + rough.size * dice.normal(0.05, 2)
+        stream = RandomStream(key)
+        centre = rough.centre + rough.size * stream.normal(0.05, 2)
         found = refine(
-            graph, image, Placement(rough.pose + dice.normal(0.12, 3), centre, rough.size)
+            graph, image, Placement(rough.pose + stream.normal(0.12, 3), centre, rough.size)
         )
         return found.landmarks, found.pose
 
@@ -126,7 +126,7 @@ def _cut(shape: FaceShape, window: Window, landmarks: Array, pose: Array) -> Por
     head = placement.project(jnp.array([[0, 0.1, -0.15]]))
     x, y = jnp.moveaxis((pixel_grid(_WINDOW, _WINDOW) - head[None]) / placement.size, -1, 0)
     outline = jnp.minimum(jnp.hypot(x / 0.85, y / 1.1), 1.9 + 0.45 * jnp.abs(x) - y)
-    mattes = window.known * 1.0, window.known * ramp(outline, 1.1, 0.9)
+    mattes = window.known * 1.0, window.known * smoothstep(outline, 1.1, 0.9)
     return stack(portrait(shape, window.image / 255, landmarks, pose=pose, matte=m) for m in mattes)
 
 

@@ -9,7 +9,7 @@ from experiments import data
 from experiments.training.london_fit import ict_model, london_fits, project
 from experiments.training.mattes import foreground_matte
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.core.trees import stack
 from facepose_jax.graph import FaceGraph, FaceShape, Location, locate, refine
@@ -51,10 +51,10 @@ def _consensus(graph: FaceGraph, image: Array) -> tuple[Array, Array, Array]:
     rough = locate(graph, image).placement
 
     def again(key: Array) -> Location:
-        dice = Dice(key)
-        centre = rough.centre + rough.size * dice.normal(0.06, 2)
+        stream = RandomStream(key)
+        centre = rough.centre + rough.size * stream.normal(0.06, 2)
         return refine(
-            graph, image, Placement(rough.pose + dice.normal(0.15, 3), centre, rough.size)
+            graph, image, Placement(rough.pose + stream.normal(0.15, 3), centre, rough.size)
         )
 
     tries = jax.vmap(again)(jax.random.split(jax.random.key(0), 8))

@@ -15,7 +15,7 @@ from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
 from facepose_jax.core.maths import unit
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import to_gray
 from facepose_jax.core.trees import concatenate, map_images, take
 from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait, to_bytes
@@ -30,11 +30,11 @@ FOLDS = 3
 _PEOPLE_PER_BLOCK = 100
 
 
-def random_pose(dice: Dice) -> Array:
+def random_pose(stream: RandomStream) -> Array:
     """Any yaw to a little past profile; large pitch and roll are rarer than small."""
-    pitch = jnp.where(dice.chance(0.5), dice.uniform(-52, 52), dice.normal(15))
-    roll = jnp.where(dice.chance(0.35), dice.uniform(-35, 35), dice.normal(7))
-    return jnp.radians(jnp.stack([dice.uniform(-100, 100), pitch, roll]))
+    pitch = jnp.where(stream.chance(0.5), stream.uniform(-52, 52), stream.normal(15))
+    roll = jnp.where(stream.chance(0.35), stream.uniform(-35, 35), stream.normal(7))
+    return jnp.radians(jnp.stack([stream.uniform(-100, 100), pitch, roll]))
 
 
 def _portrait(
@@ -45,10 +45,10 @@ def _portrait(
     oversample: int,
     scene_of: Callable[[Array], Scene] = random_scene,
 ) -> Portrait:
-    dice = Dice(key)
-    pose = random_pose(dice) if pose is None else pose + dice.normal(0.07, 3)
+    stream = RandomStream(key)
+    pose = random_pose(stream) if pose is None else pose + stream.normal(0.07, 3)
     placement = Placement(pose, jnp.full(2, (PIXELS - 1) / 2), jnp.array(FACE_PIXELS))
-    scene = scene_of(dice.key())
+    scene = scene_of(stream.key())
     drawn = render(model, head, placement, scene, shape=(PIXELS, PIXELS), oversample=oversample)
     return Portrait(to_bytes(to_gray(drawn.image)), to_bytes(drawn.matte), drawn.landmarks, pose)
 
@@ -89,16 +89,16 @@ def rendered_portraits(kind: str, people: int) -> Portrait:
 
 def _dramatic_scene(key: Array) -> Scene:
     """A strong expression, and half of the time one hard light from any side."""
-    dice = Dice(key)
-    scene, hard = random_scene(dice.key()), dice.chance(0.5)
-    sun = unit(dice.normal(jnp.array([1.2, 0.6, 0.4]), 3) + jnp.array([0, 0.6, 0.45]))
+    stream = RandomStream(key)
+    scene, hard = random_scene(stream.key()), stream.chance(0.5)
+    sun = unit(stream.normal(jnp.array([1.2, 0.6, 0.4]), 3) + jnp.array([0, 0.6, 0.45]))
     strongest = jnp.array([1.3, 1.0, 0.8, 1.2])
     return replace(
         scene,
-        expression=dice.chance(jnp.array([0.6, 0.65, 0.15, 0.4]), 4)
-        * dice.uniform(0.3 * strongest, strongest, 4),
+        expression=stream.chance(jnp.array([0.6, 0.65, 0.15, 0.4]), 4)
+        * stream.uniform(0.3 * strongest, strongest, 4),
         lights=jnp.where(hard, (0.2 * scene.lights).at[0].set(1.15 * sun), scene.lights),
-        ambient=jnp.where(hard, dice.uniform(0.08, 0.3), scene.ambient),
+        ambient=jnp.where(hard, stream.uniform(0.08, 0.3), scene.ambient),
     )
 
 
@@ -117,8 +117,8 @@ def rendered_pairs(kind: str, people: int) -> Portrait:
     """Two pairs of portraits of each head. A pair's poses are close, but its scenes unrelated."""
 
     def views(model: HeadModel, head: Head, keys: Array) -> Portrait:
-        dice = Dice(keys[0])
-        poses = jnp.repeat(jnp.stack([random_pose(dice), random_pose(dice)]), 2, axis=0)
+        stream = RandomStream(keys[0])
+        poses = jnp.repeat(jnp.stack([random_pose(stream), random_pose(stream)]), 2, axis=0)
         return map_images(lambda both: _portrait(model, head, *both, 2), (keys[1:], poses))
 
     return _render_people(kind, people, 100 + len(kind), views)
@@ -132,7 +132,7 @@ def rendered_mugshots(fold: int, people: int) -> Portrait:
     """
 
     def views(model: HeadModel, head: Head, keys: Array) -> Portrait:
-        yaw = jnp.radians(jnp.where(Dice(keys[0]).chance(0.5), 84, -84))
+        yaw = jnp.radians(jnp.where(RandomStream(keys[0]).chance(0.5), 84, -84))
         poses = jnp.zeros((2, 3)).at[1, 0].set(yaw)
         return map_images(lambda both: _portrait(model, head, *both, 2), (keys[1:3], poses))
 

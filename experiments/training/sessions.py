@@ -17,7 +17,7 @@ from experiments.training.renders import VIEWS, rendered_pairs, rendered_portrai
 from experiments.training.rounds import final_graph, self_labelled, trusted_london
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import crop, plain_frame, pyramid
 from facepose_jax.core.trees import concatenate, map_images, take
 from facepose_jax.features import measure
@@ -44,18 +44,18 @@ def augment_and_locate(
     graph: FaceGraph, one: Portrait, background: Array, key: Array
 ) -> tuple[Array, Location]:
     """A portrait with a new background, light and size, and the graph's location in it."""
-    dice = Dice(key)
+    stream = RandomStream(key)
     truth = place_at_pose(graph.shape, one.landmarks, one.pose)
-    size = jnp.minimum(dice.uniform(28, 85), 60)
+    size = jnp.minimum(stream.uniform(28, 85), 60)
     frame = plain_frame(truth.centre, truth.size / size)
     person, matte = (
         crop(pyramid(x / 255), frame, pixels=PIXELS, span=PIXELS) for x in (one.image, one.matte)
     )
     behind = background / 255
-    hard = augment.photograph(dice, augment.compose(dice, person, matte, behind), most_blur=1.0)
-    image = jnp.where(dice.chance(0.6), hard, person + (1 - matte) * dice.uniform(0.2, 0.9))
+    hard = augment.photograph(stream, augment.compose(stream, person, matte, behind), most_blur=1.0)
+    image = jnp.where(stream.chance(0.6), hard, person + (1 - matte) * stream.uniform(0.2, 0.9))
     start = Placement(
-        one.pose + dice.normal(0.1, 3), PIXELS / 2 + size * dice.normal(0.05, 2), size
+        one.pose + stream.normal(0.1, 3), PIXELS / 2 + size * stream.normal(0.05, 2), size
     )
     return image, refine(graph, image, start)
 

@@ -12,23 +12,23 @@ from experiments.huesken.sweeps import shoot
 from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
 from experiments.training.renders import FOLDS
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.trees import map_images, stack, take
 from facepose_jax.synthetic import Head, HeadModel, random_scene
 
 
 @jax.jit
 def _pair(model: HeadModel, head: Head, key: Array) -> Array:
-    dice = Dice(key)
-    poses = dice.uniform(-5, 5, 2, 3).at[1, 0].add(jnp.where(dice.chance(0.5), 85, -85))
-    glasses = random_scene(dice.key(), variety=0.5).glasses
+    stream = RandomStream(key)
+    poses = stream.uniform(-5, 5, 2, 3).at[1, 0].add(jnp.where(stream.chance(0.5), 85, -85))
+    glasses = random_scene(stream.key(), variety=0.5).glasses
 
     def one(view: tuple[Array, Array]) -> Array:
         light, noise = jax.random.split(view[1])
         scene = replace(random_scene(light, variety=0.5), glasses=glasses)
         return shoot(model, head, jnp.radians(view[0]), scene, 0.01, noise).image
 
-    return map_images(one, (poses, jax.random.split(dice.key())))
+    return map_images(one, (poses, jax.random.split(stream.key())))
 
 
 @data.cached

@@ -41,7 +41,7 @@ def wrap(angle: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
     return (angle + jnp.pi) % (2 * jnp.pi) - jnp.pi
 
 
-def ramp(x: Array, start: Array | float, end: Array | float) -> Array:
+def smoothstep(x: Array, start: Array | float, end: Array | float) -> Array:
     """Smoothstep from 0 at `start` to 1 at `end`; `end` may be the smaller."""
     t = jnp.clip((x - start) / (end - start), 0, 1)
     return t * t * (3 - 2 * t)

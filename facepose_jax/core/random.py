@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 
-class Dice:
+class RandomStream:
     """A stream of random numbers, sliced from one draw of `count`. Use it in one traced function.
 
     A separate `jax.random` call per scalar makes scenes with a hundred parameters slow to compile.

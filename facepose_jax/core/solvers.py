@@ -15,7 +15,7 @@ from facepose_jax.core.maths import EXACT
 
 _FEW_TERMS = 8
 # For large factorisations that may run side by side: under `vmap` these take one matrix at a time.
-eigh_singly, qr_singly, svd_singly = (
+eigh_sequential, qr_sequential, svd_sequential = (
     sequential_vmap(lambda matrix: jnp.linalg.eigh(matrix)),
     sequential_vmap(lambda matrix: jnp.linalg.qr(matrix)),
     sequential_vmap(lambda matrix: jnp.linalg.svd(matrix)),

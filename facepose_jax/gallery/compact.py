@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from facepose_jax.core.face import Face
 from facepose_jax.core.maths import EXACT, as_float, safe_divide, unit
-from facepose_jax.core.solvers import eigh_singly, qr_singly
+from facepose_jax.core.solvers import eigh_sequential, qr_sequential
 from facepose_jax.core.trees import map_blocks
 from facepose_jax.gallery.cosines import cosine, dot
 from facepose_jax.gallery.person_model import FirstPass, PersonModel
@@ -130,7 +130,7 @@ def _principal(
     """Orthonormal rows that span the strongest axes, by subspace iteration."""
     axes = jax.random.normal(key, (rows.shape[1], min(count, *rows.shape)), rows.dtype)
     for _ in range(3):
-        axes = qr_singly(jnp.linalg.multi_dot([rows.T, rows, axes], precision=EXACT))[0]
+        axes = qr_sequential(jnp.linalg.multi_dot([rows.T, rows, axes], precision=EXACT))[0]
     return axes.T
 
 
@@ -166,7 +166,7 @@ def fit_compact(
     coefficients, grams = map_blocks(kind.fit, jax.tree.map(as_float, views), size=32)
     asked, lengths = jax.vmap(kind.query)(probes)
     use = jnp.einsum("pntf,pnsf->nts", asked, asked, precision=EXACT)
-    strength, terms = jax.vmap(eigh_singly)(use)
+    strength, terms = jax.vmap(eigh_sequential)(use)
     # The floor covers the poses and nodes that the sample lacks.
     root = jnp.sqrt(strength + 1e-3 * strength.mean())[:, None]
     scaled = jax.vmap(_scaled, (None, 0))(terms * root, coefficients)

@@ -40,7 +40,7 @@ class FaceGraph(eqx.Module):
         polisher: moves the nodes of the eyes, the mouth and the nose's tip once more.
         occlusion: tells which nodes are covered or blurred. Without it none counts as such.
         threshold: the sum of the levels' log-odds at which the confidence is a half. They are for
-            single spots, and a photo has thousands. Lower it to find more faces, and more false ones.
+            single spots, and a photo has thousands. Lower finds more faces, and more false ones.
     """
 
     shape: FaceShape

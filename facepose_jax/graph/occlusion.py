@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from facepose_jax.core.maths import ramp
+from facepose_jax.core.maths import smoothstep
 from facepose_jax.graph.filters import (
     JET_STRIDE,
     Dense,
@@ -61,7 +61,7 @@ class OcclusionDetector(eqx.Module):
 
 def node_weights(odds: Float[Array, " nodes"]) -> Float[Array, " nodes"]:
     """How far each node should count, given the log-odds that it is seen."""
-    return jnp.maximum(ramp(jax.nn.sigmoid(odds), _UNSEEN, _SEEN), COVERED)
+    return jnp.maximum(smoothstep(jax.nn.sigmoid(odds), _UNSEEN, _SEEN), COVERED)
 
 
 def untrained_occlusion_detector(key: PRNGKeyArray, nodes: int) -> OcclusionDetector:

@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from facepose_jax.core.face import Face
-from facepose_jax.core.maths import ramp
+from facepose_jax.core.maths import smoothstep
 from facepose_jax.features import Describer, Extractor, distil, measure
 from facepose_jax.graph import FaceShape, Location
 from facepose_jax.profile.cues import cues
@@ -41,7 +41,10 @@ class ProfileDescriber(Extractor):
         azimuth = face.angles[0]
         shown = jnp.stack([azimuth >= 0, azimuth < 0])
         nearer = jax.tree.map(lambda x: jnp.where(shown[0], x[0], x[1]), sides)
-        frontal, profile = ramp(jnp.abs(azimuth), *_FRONTAL), ramp(jnp.abs(azimuth), *_PROFILE)
+        frontal, profile = (
+            smoothstep(jnp.abs(azimuth), *_FRONTAL),
+            smoothstep(jnp.abs(azimuth), *_PROFILE),
+        )
         places = jnp.where(
             frontal > 0,
             jax.vmap(self.space.of_frontal)(sides),

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from facepose_jax.core.maths import EXACT, as_float, safe_divide, unit
-from facepose_jax.core.solvers import eigh_singly, svd_singly
+from facepose_jax.core.solvers import eigh_sequential, svd_sequential
 from facepose_jax.graph.filters import Dense
 from facepose_jax.profile.cues import Cues
 
@@ -67,14 +67,14 @@ class SharedSpace(eqx.Module):
 
 
 def _whitener(rows: Float[Array, "pairs values"], ridge: float) -> Float[Array, "values values"]:
-    eigenvalues, axes = eigh_singly(rows.T @ rows)
+    eigenvalues, axes = eigh_sequential(rows.T @ rows)
     return axes / jnp.sqrt(eigenvalues + ridge * eigenvalues.mean() + 1e-12)[None]
 
 
 def _canonical(x: Array, y: Array, ridge: float, kept: int) -> tuple[Array, Array]:
     """Ridge CCA of centred rows. Directions are weighted as in a Gaussian log-likelihood ratio."""
     for_x, for_y = _whitener(x, ridge), _whitener(y, ridge)
-    left, correlation, right = svd_singly(for_x.T @ (x.T @ y) @ for_y)
+    left, correlation, right = svd_sequential(for_x.T @ (x.T @ y) @ for_y)
     gain = jnp.sqrt(correlation / (1 - correlation**2))[None, :kept]
     return for_x @ left[:, :kept] * gain, for_y @ right[:kept].T * gain
 

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from facepose_jax.core.random import Dice, smooth_noise
+from facepose_jax.core.random import RandomStream, smooth_noise
 from facepose_jax.core.sampling import pixel_grid
 
 
@@ -21,32 +21,32 @@ def clutter(
     Returns:
         An RGB image in [0, 1].
     """
-    dice = Dice(key)
+    stream = RandomStream(key)
     extent = max(shape)
     x, y = jnp.moveaxis(jnp.asarray(pixel_grid(*shape), float) / extent, -1, 0)
-    contrast, presence = dice.uniform(0.3, 1), dice.uniform(0.15, 1)
-    wall = dice.uniform(0.15, 0.9)
+    contrast, presence = stream.uniform(0.3, 1), stream.uniform(0.15, 1)
+    wall = stream.uniform(0.15, 0.9)
 
     def add(image: Array, thing: tuple[PRNGKeyArray, Array]) -> tuple[Array, None]:
-        dice, size = Dice(thing[0], count=32), thing[1]
+        stream, size = RandomStream(thing[0], count=32), thing[1]
         # Most edges in a room are horizontal or vertical.
-        angle = dice.normal(0.04) + dice.chance(0.4) * dice.uniform(0, jnp.pi)
-        dx, dy = x - dice.uniform(0, shape[1] / extent), y - dice.uniform(0, shape[0] / extent)
+        angle = stream.normal(0.04) + stream.chance(0.4) * stream.uniform(0, jnp.pi)
+        dx, dy = x - stream.uniform(0, shape[1] / extent), y - stream.uniform(0, shape[0] / extent)
         u, v = jnp.cos(angle) * dx + jnp.sin(angle) * dy, jnp.cos(angle) * dy - jnp.sin(angle) * dx
-        stretch = jnp.exp(dice.normal(0.9))
+        stretch = jnp.exp(stream.normal(0.9))
         a, b = size * stretch, size / stretch
         box = jnp.minimum(a - jnp.abs(u), b - jnp.abs(v))
         oval = (1 - jnp.hypot(u / a, v / b)) * jnp.minimum(a, b)
-        depth = jnp.where(dice.chance(0.4) > 0, oval, box) * extent
-        cover = jnp.clip(0.5 + depth / dice.log_uniform(1, 4), 0, 1) * dice.chance(presence)
-        stripes = jnp.abs((u * dice.log_uniform(8, 60)) % 1 - 0.5) - 0.25
-        gray = wall + contrast * (dice.uniform() - wall)
-        gray *= 1 + dice.normal(0.2) * v / b + dice.chance(0.2) * dice.uniform(0, 3) * stripes
-        colour = gray[..., None] * jnp.exp(dice.normal(0.15, 1, 1, 3))
+        depth = jnp.where(stream.chance(0.4) > 0, oval, box) * extent
+        cover = jnp.clip(0.5 + depth / stream.log_uniform(1, 4), 0, 1) * stream.chance(presence)
+        stripes = jnp.abs((u * stream.log_uniform(8, 60)) % 1 - 0.5) - 0.25
+        gray = wall + contrast * (stream.uniform() - wall)
+        gray *= 1 + stream.normal(0.2) * v / b + stream.chance(0.2) * stream.uniform(0, 3) * stripes
+        colour = gray[..., None] * jnp.exp(stream.normal(0.15, 1, 1, 3))
         return (image + cover[..., None] * (colour - image)).astype(image.dtype), None
 
-    layers = (jax.random.split(dice.key(), things), jnp.geomspace(0.35, 0.015, things))
+    layers = (jax.random.split(stream.key(), things), jnp.geomspace(0.35, 0.015, things))
     image, _ = jax.lax.scan(add, jnp.full((*shape, 3), wall), layers)
-    light = dice.uniform(0, 0.2) * smooth_noise(dice.key(), (4, 4), shape)
-    light += dice.log_uniform(0.005, 0.12) * smooth_noise(dice.key(), (48, 48), shape)
+    light = stream.uniform(0, 0.2) * smooth_noise(stream.key(), (4, 4), shape)
+    light += stream.log_uniform(0.005, 0.12) * smooth_noise(stream.key(), (48, 48), shape)
     return jnp.clip(image * jnp.exp(light)[..., None], 0, 1)

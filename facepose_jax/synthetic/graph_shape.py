@@ -8,7 +8,7 @@ from facepose_jax.core.maths import unit
 from facepose_jax.core.rotations import view_to_rotation
 from facepose_jax.graph.shape import FaceShape, mirror_order
 from facepose_jax.synthetic.head import HeadModel, in_face_widths
-from facepose_jax.synthetic.raster import uncovered
+from facepose_jax.synthetic.raster import unoccluded
 
 
 def face_shape(model: HeadModel, key: PRNGKeyArray, *, heads: int = 12) -> FaceShape:
@@ -38,7 +38,7 @@ def face_shape(model: HeadModel, key: PRNGKeyArray, *, heads: int = 12) -> FaceS
 
         def from_view(view: Array) -> Array:
             turn = view_to_rotation(view).T
-            return uncovered(points @ turn, (vertices @ turn)[model.triangles], margin=0.3)
+            return unoccluded(points @ turn, (vertices @ turn)[model.triangles], margin=0.3)
 
         return jax.lax.map(from_view, views + 0.05 * jax.random.normal(wobble, views.shape))
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from facepose_jax.core.maths import ramp
+from facepose_jax.core.maths import smoothstep
 from facepose_jax.core.random import smooth_noise
 from facepose_jax.synthetic.head import Head, HeadModel, Mesh
 from facepose_jax.synthetic.sheets import sheet
@@ -45,9 +45,11 @@ def hair_mesh(model: HeadModel, head: Head, vertices: Float[Array, "vertices 3"]
     around = jnp.abs(azimuth)
 
     curtain_from = jnp.radians(112 - 52 * style.over_ears)
-    curtain = ramp(around, curtain_from - 0.15, curtain_from + 0.1) * ramp(style.length, 0.5, 0.6)
+    curtain = smoothstep(around, curtain_from - 0.15, curtain_from + 0.1) * smoothstep(
+        style.length, 0.5, 0.6
+    )
     hem = hairline(style, azimuth) + 0.3
-    fringe = ramp(style.fringe, 0.55, 1.0) * (1 + (2 * style.parting - 1) * jnp.sin(azimuth))
+    fringe = smoothstep(style.fringe, 0.55, 1.0) * (1 + (2 * style.parting - 1) * jnp.sin(azimuth))
     hem = jnp.minimum(hem, jnp.maximum(hem - 5.5 * fringe, 5.0))
     hem += curtain * (20 - 38 * style.length - hem)
     hem += (0.1 + 0.5 * fringe + curtain) * smooth_noise(ends, (1, 60), (1, _COLUMNS))
@@ -57,11 +59,11 @@ def hair_mesh(model: HeadModel, head: Head, vertices: Float[Array, "vertices 3"]
     arc = jnp.arccos(jnp.clip((hem - ring) / crown, 0, 1)) + jnp.maximum(ring - hem, 0) / crown
     along = jnp.linspace(0, 1, _ROWS)[:, None]
     polar, hang = jnp.minimum(along * arc, jnp.pi / 2), jnp.maximum(along * arc - jnp.pi / 2, 0)
-    bumps = smooth_noise(lumps, (8, 30), (_ROWS, _COLUMNS)) * ramp(polar, 0, 0.4)
+    bumps = smooth_noise(lumps, (8, 30), (_ROWS, _COLUMNS)) * smoothstep(polar, 0, 0.4)
     volume = 2.6 * style.volume**1.5 * (1 + (0.05 + 0.3 * style.curl**2) * bumps)
-    taper = 1 - ramp(along, 0.65, 1.0) * (1 - 0.8 * curtain)
-    lift = (volume + 0.35) * taper + 0.15 * fringe + 0.9 * curtain * ramp(polar, 1.0, 1.5)
-    lift -= 2.2 * hang * (1 - curtain) + 3 * ramp(style.volume, 0.1, 0.08)
+    taper = 1 - smoothstep(along, 0.65, 1.0) * (1 - 0.8 * curtain)
+    lift = (volume + 0.35) * taper + 0.15 * fringe + 0.9 * curtain * smoothstep(polar, 1.0, 1.5)
+    lift -= 2.2 * hang * (1 - curtain) + 3 * smoothstep(style.volume, 0.1, 0.08)
     direction = [
         jnp.sin(polar) * jnp.sin(azimuth),
         jnp.cos(polar) * jnp.ones_like(azimuth),

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.synthetic.backgrounds import clutter
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.rendering import Rendering, render
@@ -44,9 +44,9 @@ def random_photo(
         >>> photo.shape, visible["right_eye"], visible["left_ear"]
         ((48, 64, 3), True, False)
     """
-    dice = Dice(key)
-    size = face_share * min(shape) * dice.uniform(0.9, 1.1)
-    centre = jnp.array([shape[1], shape[0]], size.dtype) * dice.uniform(0.45, 0.55, 2)
-    scene = random_scene(dice.key(), variety=variety)
+    stream = RandomStream(key)
+    size = face_share * min(shape) * stream.uniform(0.9, 1.1)
+    centre = jnp.array([shape[1], shape[0]], size.dtype) * stream.uniform(0.45, 0.55, 2)
+    scene = random_scene(stream.key(), variety=variety)
     drawn = render(model, head, Placement(pose, centre, size), scene, shape=shape, oversample=2)
-    return drawn.over(clutter(dice.key(), shape)), drawn
+    return drawn.over(clutter(stream.key(), shape)), drawn

@@ -80,7 +80,7 @@ def blend(
     )
 
 
-def uncovered(
+def unoccluded(
     points: Float[Array, "n 3"], corners: Float[Array, "triangles 3 3"], *, margin: float
 ) -> Bool[Array, " n"]:
     """Occlusion test: whether no triangle lies more than `margin` in front of each point."""

@@ -5,14 +5,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from facepose_jax.core.maths import EXACT, ramp, unit
+from facepose_jax.core.maths import EXACT, smoothstep, unit
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.rotations import pose_to_rotation
 from facepose_jax.core.sampling import sample
 from facepose_jax.synthetic import sheets
 from facepose_jax.synthetic.hair import hair_mesh
 from facepose_jax.synthetic.head import Head, HeadModel, Mesh, in_face_widths, vertex_normals
-from facepose_jax.synthetic.raster import blend, rasterize, uncovered
+from facepose_jax.synthetic.raster import blend, rasterize, unoccluded
 from facepose_jax.synthetic.scene import Scene
 from facepose_jax.synthetic.texture import texture_points
 
@@ -112,7 +112,7 @@ def render(
         shirt,
     )
     others = len(mesh.vertices) - len(vertices)
-    neck = ramp(model.mean[:, 1] + 0.5 * model.mean[:, 2], -6.0, -13.0)
+    neck = smoothstep(model.mean[:, 1] + 0.5 * model.mean[:, 2], -6.0, -13.0)
     body = jnp.pad(neck, (0, others)).at[-len(shirt.vertices) :].set(1)
     turned = _articulate(in_face_widths(mesh.vertices), body, placement.pose, scene.follow)
     screen = to_screen(turned, placement, scene.nearness)
@@ -128,7 +128,7 @@ def render(
     albedo = jnp.where(skin, sample(head.texture, texture_points(source)), source)
     normals = unit(normals)
     # The inside of the skin shows only through the open mouth.
-    albedo = jnp.where(skin, albedo * (1 - 0.85 * ramp(normals[..., 2:], -0.3, -0.6)), albedo)
+    albedo = jnp.where(skin, albedo * (1 - 0.85 * smoothstep(normals[..., 2:], -0.3, -0.6)), albedo)
     image = _shade(albedo, normals, jnp.where(skin[..., 0], 1.0, 0.4), scene)
 
     covered = (winner >= 0).astype(image.dtype)[..., None]
@@ -136,5 +136,5 @@ def render(
     layers = layers.reshape(shape[0], oversample, shape[1], oversample, 4).mean(axis=(1, 3))
     points = screen[model.nodes]
     skin_corners = jax.lax.stop_gradient(screen[model.triangles])
-    visible = uncovered(points, skin_corners, margin=OCCLUSION_MARGIN)
+    visible = unoccluded(points, skin_corners, margin=OCCLUSION_MARGIN)
     return Rendering(layers[..., :3], layers[..., 3], points[:, :2], visible, placement)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from facepose_jax.core.maths import unit
-from facepose_jax.core.random import Dice, smooth_noise
+from facepose_jax.core.random import RandomStream, smooth_noise
 
 
 class Scene(eqx.Module):
@@ -48,32 +48,32 @@ def random_scene(key: PRNGKeyArray, *, variety: Array | float = 1.0) -> Scene:
         >>> float(scene.ambient), scene.expression.tolist()
         (0.5, [0.0, 0.0, 0.0, 0.0])
     """
-    dice = Dice(key)
+    stream = RandomStream(key)
     default_directions = jnp.array([[-0.4, 0.5, 0.9], [0.5, 0.2, 0.9]])
-    ambient = 0.5 + variety * dice.uniform(-0.3, 0.25)
-    balance = 0.6 + variety * dice.uniform(-0.1, 0.4)
+    ambient = 0.5 + variety * stream.uniform(-0.3, 0.25)
+    balance = 0.6 + variety * stream.uniform(-0.1, 0.4)
     strengths = (1.15 - ambient) * jnp.stack([balance, 1 - balance])
-    directions = default_directions + variety * dice.normal(1.0, 2, 3) * jnp.array(
+    directions = default_directions + variety * stream.normal(1.0, 2, 3) * jnp.array(
         [[1.1, 0.45, 0.3]]
     )
-    shown = dice.chance(jnp.array([0.4, 0.25, 0.12, 0.2]), 4)
-    worn = dice.chance(0.3 * variety)
-    pattern = dice.uniform(0, 0.3) * smooth_noise(dice.key(), (6, 25), (6, 25))
-    cloth = dice.uniform(0.05, 0.9) * jnp.exp(dice.normal(0.25, 1, 1, 3) + pattern[..., None])
+    shown = stream.chance(jnp.array([0.4, 0.25, 0.12, 0.2]), 4)
+    worn = stream.chance(0.3 * variety)
+    pattern = stream.uniform(0, 0.3) * smooth_noise(stream.key(), (6, 25), (6, 25))
+    cloth = stream.uniform(0.05, 0.9) * jnp.exp(stream.normal(0.25, 1, 1, 3) + pattern[..., None])
     return Scene(
         lights=strengths[:, None] * unit(directions),
         ambient=ambient,
-        gloss=0.06 + variety * dice.uniform(-0.06, 0.16),
-        nearness=0.08 + variety * (dice.log_uniform(0.03, 0.35) - 0.08),
-        expression=variety * shown * dice.uniform(0, jnp.array([1.0, 0.35, 0.5, 0.8]), 4),
-        follow=dice.uniform(jnp.array([0.2, 0, 0]), jnp.array([1.0, 0.5, 0.9]), 3),
+        gloss=0.06 + variety * stream.uniform(-0.06, 0.16),
+        nearness=0.08 + variety * (stream.log_uniform(0.03, 0.35) - 0.08),
+        expression=variety * shown * stream.uniform(0, jnp.array([1.0, 0.35, 0.5, 0.8]), 4),
+        follow=stream.uniform(jnp.array([0.2, 0, 0]), jnp.array([1.0, 0.5, 0.9]), 3),
         glasses=jnp.stack(
             [
-                worn * dice.log_uniform(0.06, 0.24),
-                dice.uniform(2.3, 2.8),
-                dice.uniform(1.3, 2.2),
-                dice.uniform(0, 0.5),
-                dice.log_uniform(0.03, 0.9),
+                worn * stream.log_uniform(0.06, 0.24),
+                stream.uniform(2.3, 2.8),
+                stream.uniform(1.3, 2.2),
+                stream.uniform(0, 0.5),
+                stream.log_uniform(0.03, 0.9),
             ]
         ),
         shirt=jnp.clip(cloth, 0, 1),

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice, smooth_noise
+from facepose_jax.core.random import RandomStream, smooth_noise
 from facepose_jax.core.sampling import check_gray
 from facepose_jax.graph.shape import FaceShape
 from facepose_jax.graph.training import occluders
@@ -51,16 +51,16 @@ def cover(
         raise ValueError(f"kind must be one of {', '.join(KINDS)}; got {kind!r}")
     if background is not None and background.shape != image.shape:
         raise ValueError(f"expected a background of shape {image.shape}, got {background.shape}")
-    dice = Dice(key, count=384)
+    stream = RandomStream(key, count=384)
     if background is None:
-        background = 0.5 + 0.25 * smooth_noise(dice.key(), (14, 14), (len(image), image.shape[1]))
+        background = 0.5 + 0.25 * smooth_noise(stream.key(), (14, 14), (len(image), image.shape[1]))
     view = head_view(shape, image, background.astype(image.dtype), placement, landmarks)
 
     def branch(name: str) -> tuple[Image, Image]:
-        covered, opacity = _DRAW[name](dice, view)
+        covered, opacity = _DRAW[name](stream, view)
         return jnp.clip(covered, 0, 1).astype(image.dtype), opacity.astype(image.dtype)
 
     if isinstance(kind, str):
         return branch(kind)
-    index = dice.index(len(KINDS)) if kind is None else kind
+    index = stream.index(len(KINDS)) if kind is None else kind
     return jax.lax.switch(index, [lambda name=name: branch(name) for name in KINDS])

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from facepose_jax.core.maths import safe_sqrt
 from facepose_jax.core.placement import Placement, flatten
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.rotations import pose_to_rotation, rotation_to_view
 from facepose_jax.core.sampling import sample
 from facepose_jax.graph.shape import FaceShape
@@ -99,21 +99,21 @@ class HeadView(NamedTuple):
         offsets = [start + depth * ray[i] for i, start in enumerate(starts)]
         return offsets, depth, (safe_sqrt(nearest) - 1) * radii.mean()
 
-    def waves(self, dice: Dice, frequency: Array | float) -> Image:
+    def waves(self, stream: RandomStream, frequency: Array | float) -> Image:
         """A smooth random pattern of about unit spread, in radians a face width."""
-        (a, b), (c, d), (e, f) = dice.normal(frequency, 3, 2)
-        first, second, third = dice.uniform(0, 2 * jnp.pi, 3)
+        (a, b), (c, d), (e, f) = stream.normal(frequency, 3, 2)
+        first, second, third = stream.uniform(0, 2 * jnp.pi, 3)
         warp = 1.5 * _wave(e * self.x + f * self.y + third)
         return _wave(a * self.x + b * self.y + first + warp) + _wave(
             c * self.x + d * self.y + second - warp
         )
 
-    def cloth(self, dice: Dice, tone: Array) -> Image:
+    def cloth(self, stream: RandomStream, tone: Array) -> Image:
         """Plain, printed or photo-textured material around a gray `tone`, unevenly lit."""
-        printed = jnp.clip(dice.log_uniform(0.5, 5) * self.waves(dice, 22.0), -1, 1)
-        tone = jnp.abs(tone + dice.chance(0.25) * dice.uniform(0.03, 0.3) * printed)
-        tone += dice.chance(0.3) * dice.uniform(0.3, 1) * (self.background - tone)
-        return tone * (1 + dice.uniform(0.02, 0.16) * self.waves(dice, 4.0))
+        printed = jnp.clip(stream.log_uniform(0.5, 5) * self.waves(stream, 22.0), -1, 1)
+        tone = jnp.abs(tone + stream.chance(0.25) * stream.uniform(0.03, 0.3) * printed)
+        tone += stream.chance(0.3) * stream.uniform(0.3, 1) * (self.background - tone)
+        return tone * (1 + stream.uniform(0.02, 0.16) * self.waves(stream, 4.0))
 
 
 def _wave(angle: Array) -> Array:

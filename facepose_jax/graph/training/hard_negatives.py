@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import Pyramid, crop, plain_frame
 from facepose_jax.core.trees import map_images, take
 from facepose_jax.graph import pose_grid
@@ -28,13 +28,13 @@ class HardNegatives(eqx.Module):
     score: Float[Array, " spots"]
     cumulative_share: Float[Array, " spots"]
 
-    def draw(self, dice: Dice) -> tuple[Int[Array, ""], Placement]:
+    def draw(self, stream: RandomStream) -> tuple[Int[Array, ""], Placement]:
         """A random one's background, and its placement with a little noise."""
-        which = jnp.searchsorted(self.cumulative_share[:-1], dice.uniform())
+        which = jnp.searchsorted(self.cumulative_share[:-1], stream.uniform())
         spot = take(self.placement, which)
-        centre = spot.centre + spot.size * dice.normal(0.06, 2)
-        size = spot.size * jnp.exp(dice.normal(0.12))
-        return self.background[which], Placement(spot.pose + dice.normal(0.15, 3), centre, size)
+        centre = spot.centre + spot.size * stream.normal(0.06, 2)
+        size = spot.size * jnp.exp(stream.normal(0.12))
+        return self.background[which], Placement(spot.pose + stream.normal(0.15, 3), centre, size)
 
 
 def _by_rank(scores: Float[Array, " spots"]) -> Float[Array, " spots"]:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, UInt8
 
 from facepose_jax.core.placement import Placement
-from facepose_jax.core.random import Dice
+from facepose_jax.core.random import RandomStream
 from facepose_jax.core.sampling import Frame, Pyramid, pyramid, sample_pyramid
 from facepose_jax.core.trees import map_images
 from facepose_jax.graph.fitting import place_at_pose
@@ -43,30 +43,30 @@ class TrainingSet(eqx.Module):
     hard_negatives: HardNegatives | None = None
     hard_cases: bool = eqx.field(static=True, default=False)
 
-    def draw(self, dice: Dice) -> Example:
+    def draw(self, stream: RandomStream) -> Example:
         """A random example, drawn in proportion to its share."""
-        index = jnp.searchsorted(self.cumulative_share[:-1], dice.uniform())
+        index = jnp.searchsorted(self.cumulative_share[:-1], stream.uniform())
         return jax.tree.map(lambda x: x[index], self.faces)
 
-    def false_face(self, dice: Dice, width: float) -> FalseFace | None:
+    def false_face(self, stream: RandomStream, width: float) -> FalseFace | None:
         """A hard negative's background, and a nearly upright frame in which it is `width` wide."""
         if self.hard_negatives is None:
             return None
-        index, spot = self.hard_negatives.draw(dice)
-        side = 2 * dice.chance(0.5) - 1
-        return index, Frame(spot.centre, spot.size / width, dice.normal(0.15), side)
+        index, spot = self.hard_negatives.draw(stream)
+        side = 2 * stream.chance(0.5) - 1
+        return index, Frame(spot.centre, spot.size / width, stream.normal(0.15), side)
 
     def background(
         self,
-        dice: Dice,
+        stream: RandomStream,
         axes: Float[Array, "2 p"],
         spacing: float,
         absent: Array,
         false_face: FalseFace | None,
     ) -> augment.Patch:
         """A random part of a background, or `false_face` if the face is `absent`."""
-        index = dice.index(len(self.backgrounds.pixels))
-        view = augment.random_view(dice, self.backgrounds, spacing)
+        index = stream.index(len(self.backgrounds.pixels))
+        view = augment.random_view(stream, self.backgrounds, spacing)
         if false_face is not None:
             index, view = jax.tree.map(partial(jnp.where, absent), false_face, (index, view))
         levels = jax.tree.map(lambda x: x[index], self.backgrounds)
@@ -74,7 +74,7 @@ class TrainingSet(eqx.Module):
 
     def augmented_crop(
         self,
-        dice: Dice,
+        stream: RandomStream,
         face: Example,
         frame: Frame,
         *,
@@ -85,14 +85,14 @@ class TrainingSet(eqx.Module):
         false_face: FalseFace | None = None,
     ) -> augment.Patch:
         """An augmented crop of `face` through `frame`, or of a background alone if `absent`."""
-        axes = augment.cut_axes(dice, pixels, span, frame.to_crop(face.placement.centre))
+        axes = augment.cut_axes(stream, pixels, span, frame.to_crop(face.placement.centre))
         spacing = span / pixels
         person, matte = (
             sample_pyramid(x, frame, axes, spacing) / 255 for x in (face.image, face.matte)
         )
-        behind = self.background(dice, axes, spacing, absent, false_face)
-        image = jnp.where(absent, behind, augment.compose(dice, person, matte, behind))
-        return augment.photograph(dice, image, most_blur=most_blur)
+        behind = self.background(stream, axes, spacing, absent, false_face)
+        image = jnp.where(absent, behind, augment.compose(stream, person, matte, behind))
+        return augment.photograph(stream, image, most_blur=most_blur)
 
 
 def _byte_pyramid(image: UInt8[Array, "height width"]) -> Pyramid:
