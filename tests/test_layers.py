@@ -9,6 +9,7 @@ LAYERS = [
     "core",
     "gabor",
     "implicit",
+    "networks",
     "graph",
     "features",
     "hmm",

@@ -17,6 +17,7 @@ from facepose_jax.graph.pose_grid import PoseGrid
 from facepose_jax.graph.refiner import Refiner
 from facepose_jax.graph.scan import Scanner
 from facepose_jax.io.registry import register
+from facepose_jax.networks import Network, nodes
 
 _CORE = {
     "adapted_kind": gallery.Adapted,
@@ -46,6 +47,10 @@ _CORE = {
     "linear_basis": implicit.LinearBasis,
     "location": graph.Location,
     "mirror": implicit.Mirror,
+    "network": Network,
+    "network_constant": nodes.Constant,
+    "network_input": nodes.Input,
+    "network_node": nodes.Node,
     "occlusion_detector": OcclusionDetector,
     "piecewise_basis": implicit.PiecewiseBasis,
     "placement": Placement,
