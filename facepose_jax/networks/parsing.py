@@ -104,10 +104,11 @@ def parse(content: bytes, folder: Path) -> Network:
     check_size("the weights", sum(abs(math.prod(tensor.dims)) for tensor in stored.values()))
     outputs = [output.name for output in graph.output]
     read = {*outputs, *(name for node in graph.node for name in node.input)}
+    # Older exporters list the weights among the inputs, and a quantiser leaves them there unread.
+    fed = read - set(stored)
     return assemble(
         [_node(node, opset, read) for node in graph.node if node.op_type != "Constant"],
         {name: _array(name, tensor, folder) for name, tensor in stored.items() if name in read},
-        # Older exporters list the weights among the inputs.
-        [_input(declared) for declared in graph.input if declared.name not in stored],
+        [_input(declared) for declared in graph.input if declared.name in fed],
         outputs,
     )
