@@ -72,7 +72,7 @@ def cohort_of(recognizer: fp.Recognizer) -> Cohort:
     return fit_cohort(stack(result.face for result in results))
 
 
-def _one_photo_each(results: list[fp.Result]) -> Site:
+def one_photo_each(results: list[fp.Result]) -> Site:
     return Site(*[[[result] for result in results]] * 2)
 
 
@@ -106,13 +106,13 @@ def _sites(recognizer: fp.Recognizer) -> Iterator[tuple[Site, float]]:
     )
     bare = [r for r in fp.examine(everyday.image, recognizer=recognizer) if not r.obscured]
     for some in np.array_split(rng.permutation(len(bare)), 8):
-        yield _one_photo_each([bare[index] for index in some]), 4.0
+        yield one_photo_each([bare[index] for index in some]), 4.0
     # Each London person has 20 portraits, of which the fifth is the neutral frontal photo.
     for number, source in enumerate([everyday, take(london_portraits(), slice(4, None, 20))]):
         for seed in range(1000 * number, 1000 * number + 60):
             some = take(source, rng.permutation(len(source.pose))[:16])
             if len(results := _spoiled_faces(recognizer, some, [seed] * 16)) >= 8:
-                yield _one_photo_each(results)._replace(covered=True), 0.3
+                yield one_photo_each(results)._replace(covered=True), 0.3
 
 
 def _impostor_rows(recognizer: fp.Recognizer, model: str, site: Site, count: int) -> np.ndarray:

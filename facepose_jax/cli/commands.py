@@ -12,13 +12,16 @@ from typing import Annotated
 
 import typer
 
+from facepose_jax.cli.advice import advise_on_enrolment, advise_on_evaluation
 from facepose_jax.cli.annotate import save_drawings
 from facepose_jax.cli.demo import run_demo
 from facepose_jax.cli.options import (
     AsJson,
+    Bgr,
     FalseAccepts,
     GalleryFile,
     Images,
+    InputRange,
     MaxFaces,
     People,
     RecognizerName,
@@ -112,9 +115,12 @@ def locate(
     max_faces: MaxFaces = 1,
     smallest_face: SmallestFace = None,
     recognizer_name: RecognizerName = None,
+    input_range: InputRange = None,
+    bgr: Bgr = False,
 ) -> None:
     """Find faces, their landmarks and their pose."""
-    recognizer = named_recognizer(recognizer_name) or default_recognizer()
+    named = named_recognizer(recognizer_name, input_range=input_range, bgr=bgr)
+    recognizer = named or default_recognizer()
     results = examine(
         progress(expand(images)),
         recognizer=recognizer,
@@ -135,8 +141,9 @@ def enroll_command(
         str | None,
         typer.Option(
             metavar="KIND",
-            help=f"The person model: {', '.join(BUILT_IN_MODELS)}, or one of a saved recognizer's.",
-            show_default="the gallery's, or piecewise",
+            help=f"The person model: {', '.join(BUILT_IN_MODELS)}, mean for a network, or one of "
+            "a saved recognizer's.",
+            show_default="the gallery's, or the recognizer's best",
         ),
     ] = None,
     trust: Annotated[
@@ -144,11 +151,15 @@ def enroll_command(
     ] = False,
     smallest_face: SmallestFace = None,
     recognizer_name: RecognizerName = None,
+    input_range: InputRange = None,
+    bgr: Bgr = False,
 ) -> None:
     """Create a gallery, or add people and photos to one."""
     with locked(gallery):
         old, missing = load(gallery, Roster) if gallery.exists() else None, None
-        recognizer = named_recognizer(recognizer_name, model or (old.model if old else None))
+        recognizer = named_recognizer(
+            recognizer_name, model or (old.model if old else None), input_range=input_range, bgr=bgr
+        )
         own = old.recognizer if old else recognizer
         if model not in (None, *BUILT_IN_MODELS, *(own.kinds if own else ())):
             raise typer.BadParameter(f"no model is named {model!r}", param_hint="--model")
@@ -167,6 +178,8 @@ def enroll_command(
     say(f"Enrolled {done.added} views{changed}; {gallery} holds {len(done.roster.names)} people.")
     if old and old.calibration and not done.roster.calibration:
         say("The calibration was for the old model; calibrate again.")
+    if done.added:
+        advise_on_enrolment(done.roster)
     if missing:
         raise missing
     _exit_if_unreadable(done.skipped)
@@ -259,6 +272,7 @@ def evaluate(
         say(f"Left out {len(done.enrolled_files)} files that are themselves enrolled.")
     summary = write_report(done, report)
     print(json.dumps(summary) if as_json else headline(summary))
+    advise_on_evaluation(roster, summary)
     say(f"See {report / PAGE}")
     _exit_if_unreadable(unreadable)
 

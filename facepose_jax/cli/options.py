@@ -19,10 +19,23 @@ RecognizerName = Annotated[
     str | None,
     typer.Option(
         "--recognizer",
-        metavar="gabor|FILE",
-        help="The built-in recognizer, or a file that holds one: a saved recognizer or a gallery.",
+        metavar="gabor|sface|FILE",
+        help="gabor is built in. sface is a pretrained network, far more accurate on everyday "
+        "photos and downloaded once. FILE is an ArcFace-style network ending in .onnx, a saved "
+        "recognizer or a gallery.",
         show_default="gabor",
     ),
+]
+InputRange = Annotated[
+    tuple[float, float] | None,
+    typer.Option(
+        metavar="BLACK WHITE",
+        help="The pixel values that a FILE.onnx takes.",
+        show_default="-1 1, or 0 255 if it starts by subtracting from its input",
+    ),
+]
+Bgr = Annotated[
+    bool, typer.Option("--bgr", help="Give a FILE.onnx its channels as BGR, and not as RGB.")
 ]
 MaxFaces = Annotated[
     int, typer.Option(min=1, max=MOST_FACES, help="The most faces to take from a photo.")

@@ -4,8 +4,11 @@ import importlib
 import sys
 from pathlib import Path
 
+import typer
+
 from facepose_jax.io.saving import load
 from facepose_jax.recognition.defaults import default_recognizer
+from facepose_jax.recognition.pretrained import onnx_recognizer, sface_recognizer
 from facepose_jax.recognition.recognizer import DEFAULT_MODEL, Recognizer
 from facepose_jax.recognition.roster import Roster
 
@@ -19,12 +22,26 @@ def import_parts(path: Path) -> None:
         raise ValueError(f"{path} has the name of another module; rename it")
 
 
-def named_recognizer(name: str | None, model: str | None = None) -> Recognizer | None:
+def named_recognizer(
+    name: str | None,
+    model: str | None = None,
+    *,
+    input_range: tuple[float, float] | None = None,
+    bgr: bool = False,
+) -> Recognizer | None:
     """What `--recognizer` names, if it is given."""
+    if name is not None and name.lower().endswith(".onnx"):
+        return onnx_recognizer(name, input_range=input_range, bgr=bgr)
+    if input_range or bgr:
+        raise typer.BadParameter("--input-range and --bgr go with --recognizer FILE.onnx")
     if name is None:
         return None
+    if name == "sface":
+        return sface_recognizer()
     if name == "gabor":
         return default_recognizer("profile" if model == "profile" else DEFAULT_MODEL)
+    if not Path(name).exists():
+        raise ValueError(f"--recognizer takes gabor, sface or a file, and there is no file {name}")
     saved = load(name, object)
     if isinstance(saved := saved.recognizer if isinstance(saved, Roster) else saved, Recognizer):
         return saved

@@ -3,5 +3,6 @@
 from facepose_jax.detection.fitting import Detection
 from facepose_jax.detection.graph_search import GraphSearch
 from facepose_jax.detection.locator import Detector, Locator, SearchOptions
+from facepose_jax.detection.yunet_search import YuNetSearch
 
-__all__ = ["Detection", "Detector", "GraphSearch", "Locator", "SearchOptions"]
+__all__ = ["Detection", "Detector", "GraphSearch", "Locator", "SearchOptions", "YuNetSearch"]

@@ -86,4 +86,7 @@ def window(
     reduced = in_mode(photo.reduce(factor, box), colour=colour)
     # A last row or column may stand for fewer pixels than the others.
     extent = np.subtract(box[2:], box[:2], dtype=np.float32) / factor
-    return _canvas(reduced, (side, side), box[:2], (factor, factor))._replace(extent=extent)
+    canvas = _canvas(reduced, (side, side), box[:2], (factor, factor))
+    if crop is not None and crop.black_border:
+        canvas.pixels[reduced.height :] = canvas.pixels[:, reduced.width :] = 0
+    return canvas._replace(extent=extent)

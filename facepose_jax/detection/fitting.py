@@ -137,14 +137,17 @@ def _fit_box(graph: FaceGraph, photo: Image.Image, box: np.ndarray) -> Detection
     return face
 
 
-def _fit_landmarks(graph: FaceGraph, photo: Image.Image, points: np.ndarray) -> Detection:
+def fit_landmarks(
+    graph: FaceGraph, photo: Image.Image, points: np.ndarray, odds: ArrayLike = _FROM_LANDMARKS
+) -> Detection:
+    """Settle the graph on a face from those of its nodes that are not NaN, with these log-odds."""
     known = np.isfinite(points).all(axis=1)
     if known.sum() < 4:
         raise UnreadablePhotoError(f"a face needs at least four known landmarks, got {known.sum()}")
     laid = on_host(_from_landmarks(graph.shape, points, np.array(photo.size[::-1])))
     if known.all() or not laid.found:
         return Detection(laid)
-    return fit_from(graph, photo, laid.placement, _FROM_LANDMARKS)
+    return fit_from(graph, photo, laid.placement, odds)
 
 
 def fit_hint(graph: FaceGraph, photo: Image.Image, hint: Hint) -> Detection:
@@ -166,7 +169,9 @@ def fit_hint(graph: FaceGraph, photo: Image.Image, hint: Hint) -> Detection:
             "expected a box (x0, y0, x1, y1), landmarks by name, or an array of them of shape "
             f"{len(names), 2}; got shape {values.shape}"
         )
-    return (_fit_box if values.ndim == 1 else _fit_landmarks)(graph, photo, values)
+    if values.ndim == 1:
+        return _fit_box(graph, photo, values)
+    return fit_landmarks(graph, photo, values)
 
 
 def distinct_faces(candidates: Iterable[Detection]) -> list[Detection]:

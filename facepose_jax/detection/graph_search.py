@@ -59,8 +59,10 @@ def _faces(
     )
 
 
-def _widths(photo: Image.Image, options: SearchOptions) -> list[float]:
+def search_widths(photo: Image.Image, options: SearchOptions) -> list[float]:
     """The narrowest face of each search to try in turn."""
+    if min(photo.size) < NARROWEST_FACE:
+        return []
     if options.smallest_face is not None:
         return [options.smallest_face]
     usual, finest = usual_smallest_face(photo.height, photo.width), max(20, max(photo.size) / 100)
@@ -82,7 +84,7 @@ class GraphSearch(Locator):
     ) -> list[Detection]:
         """The likeliest faces in a gray photo, all from the way up that has the surest."""
         faces: list[Detection] = []
-        for width in _widths(photo, options) if min(photo.size) >= NARROWEST_FACE else ():
+        for width in search_widths(photo, options):
             faces = _faces(graph, photo, small := thumbnail(photo, width), options)
             if options.retry and best_confidence(faces) < UPRIGHT:
                 others = (_faces(graph, photo, small, options, turns) for turns in (1, 2, 3))

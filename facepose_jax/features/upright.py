@@ -1,5 +1,7 @@
 """The upright crop of a located face, in which its features are taken."""
 
+from typing import ClassVar
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -28,33 +30,43 @@ class Crop(eqx.Module):
     Attributes:
         pixels: the length of a side.
         span: the same in face widths. 1.0 shows the face alone, and 1.75 the whole head.
+        black_border: whether it is black beyond the photo. If not, the photo's edges repeat.
     """
 
     pixels: int = eqx.field(static=True)
     span: float = eqx.field(static=True, default=1.75)
+    black_border: ClassVar[bool] = False
 
     def __check_init__(self) -> None:
         if not (1 <= self.pixels <= 4096 and 0 < self.span <= 8):
             raise ValueError("a crop has 1 to 4,096 pixels a side, and spans up to 8 face widths")
 
+    def frame(self, location: Location) -> Frame:
+        """Where the crop lies in the image. A side is `span` of the frame's units."""
+        return upright_frame(location)
+
+    def cut(self, image: Pixels, location: Location) -> Pixels:
+        """The crop of a gray or colour image."""
+        return upright_crop(image, location, pixels=self.pixels, span=self.span)
+
     def __call__(self, image: Pixels, location: Location) -> tuple[Pixels, Location]:
         """The crop of a gray or colour image, and the same location in the crop's pixels."""
-        frame, zoom = upright_frame(location), self.pixels / self.span
+        frame, zoom, head = self.frame(location), self.pixels / self.span, location.placement
 
         def here(points: Array) -> Array:
             return zoom * frame.to_crop(points) + (self.pixels - 1) / 2
 
         x0, y0, x1, y1 = location.box
         corners = here(jnp.array([[x0, y0], [x1, y0], [x0, y1], [x1, y1]]))
-        pose = view_to_pose(pose_to_view(location.pose).at[2].set(0))
+        pose = view_to_pose(pose_to_view(location.pose).at[2].add(-frame.spin))
         moved = Location(
-            Placement(pose, here(frame.centre), jnp.full_like(frame.step, zoom)),
+            Placement(pose, here(head.centre), zoom * (head.size / frame.step)),
             here(location.landmarks),
             location.visibility,
             jnp.concatenate([corners.min(axis=0), corners.max(axis=0)]),
             location.confidence,
         )
-        return upright_crop(image, location, pixels=self.pixels, span=self.span), moved
+        return self.cut(image, location), moved
 
 
 def upright_crop(image: Pixels, location: Location, *, pixels: int, span: float = 1.75) -> Pixels:

@@ -2,6 +2,7 @@
 
 from facepose_jax.gallery.compact import Compact, fit_compact
 from facepose_jax.gallery.fused import Fused
+from facepose_jax.gallery.mean import Mean
 from facepose_jax.gallery.people import Gallery, add, enroll, join, put, remove, reserve, select
 from facepose_jax.gallery.person_model import FirstPass, PersonModel
 from facepose_jax.gallery.pose_models import Adapted, Implicit
@@ -20,6 +21,7 @@ __all__ = [
     "Implicit",
     "Joint",
     "Matches",
+    "Mean",
     "PersonModel",
     "ShardedGallery",
     "Templates",

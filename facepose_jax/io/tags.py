@@ -8,6 +8,7 @@ from facepose_jax.core import Face, Placement
 from facepose_jax.core.layers import MLP_IDENTITY
 from facepose_jax.gallery.compact import Codes, Quantised
 from facepose_jax.gallery.fused import FusedParts
+from facepose_jax.gallery.mean import MeanFace
 from facepose_jax.gallery.pose_models import PoseCoefficients
 from facepose_jax.gallery.templates import TemplateSet
 from facepose_jax.graph.filters import Dense
@@ -21,6 +22,7 @@ from facepose_jax.networks import Network, nodes
 
 _CORE = {
     "adapted_kind": gallery.Adapted,
+    "alignment": features.Alignment,
     "analysis_mapping": implicit.AnalysisMapping,
     "codes": Codes,
     "compact_kind": gallery.Compact,
@@ -29,6 +31,7 @@ _CORE = {
     "diagonal_gaussians": hmm.DiagonalGaussians,
     "eigenmugshots": profile.Eigenmugshots,
     "eigenspace": profile.Eigenspace,
+    "embedder": features.Embedder,
     "face": Face,
     "face_graph": graph.FaceGraph,
     "face_shape": graph.FaceShape,
@@ -46,6 +49,8 @@ _CORE = {
     "joint_model": profile.JointModel,
     "linear_basis": implicit.LinearBasis,
     "location": graph.Location,
+    "mean_face": MeanFace,
+    "mean_kind": gallery.Mean,
     "mirror": implicit.Mirror,
     "network": Network,
     "network_constant": nodes.Constant,
