@@ -4,9 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from facepose_jax.networks.interpreter import evaluate
-from facepose_jax.networks.network import Network, assemble, widened
-from facepose_jax.networks.nodes import MOST_VALUES, Node, check_size
+from facepose_jax.core.trees import on_host
+from facepose_jax.networks.interpreter import precompute
+from facepose_jax.networks.network import Network, assemble
+from facepose_jax.networks.nodes import Node
+from facepose_jax.networks.operators.convolution import outputs_last
 from facepose_jax.networks.operators.layers import scale_and_shift
 
 Tensors = dict[str, np.ndarray]
@@ -20,22 +22,9 @@ def _add(tensors: Tensors, taken: set[str], stem: str, **arrays: np.ndarray) -> 
         while name in taken:
             name += "'"
         taken.add(name)
-        tensors[name] = np.asarray(array, np.float32)
+        tensors[name] = np.ascontiguousarray(array, np.float32)
         names.append(name)
     return tuple(names)
-
-
-def _fold_constants(network: Network, tensors: Tensors) -> list[Node]:
-    """Add to `tensors` what follows from them alone, and return the other nodes."""
-    nodes, computed = [], 0
-    for node in network.nodes:
-        if all(name in tensors for name in node.inputs if name):
-            tensors[node.output] = widened(evaluate(node, tensors, MOST_VALUES))
-            computed += tensors[node.output].size * tensors[node.output].flags.owndata
-            check_size("the weights", computed)
-        else:
-            nodes.append(node)
-    return nodes
 
 
 def _absorbed(
@@ -66,9 +55,8 @@ def fold(network: Network) -> Network:
     Returns:
         A faster network with the same outputs.
     """
-    stored = network.constant_arrays() | network.weights
-    tensors = {name: widened(np.asarray(array)) for name, array in stored.items()}
-    nodes = {node.output: node for node in _fold_constants(network, tensors)}
+    tensors = on_host(network).tensors()
+    nodes = {node.output: node for node in precompute(network.nodes, tensors)}
     readers = Counter([*network.outputs, *(x for node in nodes.values() for x in node.inputs)])
     taken = {*tensors, *nodes, *(declared.name for declared in network.inputs)}
     for name, node in list(nodes.items()):
@@ -85,4 +73,9 @@ def fold(network: Network) -> Network:
         else:
             inputs = source, *_add(tensors, taken, name, scale=scale, shift=shift)
             nodes[name] = Node("facepose.Affine", inputs, name)
+    for name, node in list(nodes.items()):
+        if node.operator == "Conv" and node.inputs[1] in tensors:
+            source, kernel, *bias = node.inputs
+            (kernel,) = _add(tensors, taken, name, kernel=outputs_last(tensors[kernel]))
+            nodes[name] = node._replace(operator="facepose.Conv", inputs=(source, kernel, *bias))
     return assemble(list(nodes.values()), tensors, network.inputs, network.outputs)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from facepose_jax.networks.nodes import MOST_CONSTANT_VALUES, Node, check_size
+from facepose_jax.networks.nodes import MOST_CONSTANT_VALUES, MOST_VALUES, Node, check_size
 from facepose_jax.networks.operators import OPERATORS
 
 
@@ -60,7 +60,10 @@ def _on_host(node: Node, inputs: Sequence[Any], limit: int) -> np.ndarray:
     def traced(*tracers: Any) -> Any:
         return _apply(node, [inputs[at] if at in static else x for at, x in enumerate(tracers)])
 
-    check_size("it", jax.tree.leaves(jax.eval_shape(traced, *inputs))[0].size, limit)
+    if node.operator != "Reshape":
+        same = node.operator == "DequantizeLinear"
+        like = inputs if same else jax.tree.leaves(jax.eval_shape(traced, *inputs))
+        check_size("it", like[0].size, limit)
     with jax.ensure_compile_time_eval(), np.errstate(all="ignore"):
         return np.asarray(_plain(_apply(node, inputs)))
 
@@ -74,6 +77,18 @@ def evaluate(node: Node, values: dict[str, Any], limit: int = MOST_CONSTANT_VALU
         return _apply(node, inputs)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise ValueError(f"{node} cannot run: {error}") from error
+
+
+def precompute(nodes: Iterable[Node], stored: dict[str, Any]) -> list[Node]:
+    """Add to `stored` the values that follow from it alone, and return the other nodes."""
+    rest, computed = [], 0
+    for node in nodes:
+        if all(name in stored for name in node.inputs if name):
+            stored[node.output] = _plain(evaluate(node, stored, MOST_VALUES - computed))
+            computed += 0 if node.operator == "Reshape" else stored[node.output].size
+        else:
+            rest.append(node)
+    return rest
 
 
 def run(nodes: Iterable[Node], values: dict[str, Any], outputs: Iterable[str]) -> list[Any]:

@@ -7,22 +7,36 @@ import jax
 import numpy as np
 
 from facepose_jax.networks.folding import fold
+from facepose_jax.networks.interpreter import run
 from facepose_jax.networks.network import Network
+from facepose_jax.networks.nodes import check_size
 
 # The most that a protocol buffer can hold.
 MOST_FILE_BYTES = 2**31 - 1
 
 
-def _check_runs(network: Network) -> None:
+def _check_finite(network: Network) -> None:
     for name, weight in network.weights.items():
         if not np.isfinite(np.asarray(weight)).all():
             raise ValueError(f"the weights {name!r} are not all finite")
-    if not any(None in shape[1:] for shape in network.input_shapes):
-        examples = [
-            jax.ShapeDtypeStruct([1 if size is None else size for size in shape], dtype)
-            for _, shape, dtype in network.inputs
-        ]
-        jax.eval_shape(Network.__call__, network, *examples)
+
+
+def _check_shapes(network: Network) -> None:
+    """Trace the graph with one example, if the file declares its size."""
+    if any(None in shape[1:] for shape in network.input_shapes):
+        return
+    examples = {
+        name: jax.ShapeDtypeStruct([1 if size is None else size for size in shape], dtype)
+        for name, shape, dtype in network.inputs
+    }
+    names = [node.output for node in network.nodes]
+    results = jax.eval_shape(
+        lambda network, examples: run(network.nodes, network.tensors() | examples, names),
+        network,
+        examples,
+    )
+    for node, result in zip(network.nodes, results, strict=True):
+        check_size(str(node), result.size)
 
 
 def load_onnx(path: str | PathLike[str], *, folded: bool = True) -> Network:
@@ -50,7 +64,8 @@ def load_onnx(path: str | PathLike[str], *, folded: bool = True) -> Network:
         with path.open("rb") as file:
             network = parse(file.read(size), path.parent)
         network = fold(network) if folded else network
-        _check_runs(network)
+        _check_finite(network)
+        _check_shapes(network)
     except ValueError as error:
         raise ValueError(f"cannot load {path}: {error}") from error
     return network

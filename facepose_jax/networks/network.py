@@ -1,7 +1,6 @@
 """A network: a static graph, and its weights as the leaves of a pytree."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -10,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike
 
+from facepose_jax.networks.batching import run_trunk
 from facepose_jax.networks.checks import check_graph, check_operators, static_inputs
-from facepose_jax.networks.interpreter import run
+from facepose_jax.networks.interpreter import precompute, run
 from facepose_jax.networks.nodes import DTYPES, Constant, Input, Node
 from facepose_jax.networks.operators import OPERATORS
 
@@ -41,16 +41,21 @@ class Network(eqx.Module):
         if any(declared.dtype not in DTYPES for declared in self.inputs):
             raise ValueError(f"an input's type is not among {DTYPES}")
         arrays = [*self.weights, *(declared.name for declared in self.inputs)]
-        check_graph(self.nodes, arrays, self.constant_arrays(), self.outputs)
+        check_graph(
+            self.nodes, arrays, {name: x.array() for name, x in self.constants}, self.outputs
+        )
 
     @property
     def input_shapes(self) -> tuple[tuple[int | None, ...], ...]:
         """Each input's shape as the file declares it, with None for a free axis."""
         return tuple(declared.shape for declared in self.inputs)
 
-    def constant_arrays(self) -> dict[str, np.ndarray]:
-        """The constants by name, as NumPy's arrays."""
-        return {name: constant.array() for name, constant in self.constants}
+    def tensors(self) -> dict[str, Any]:
+        """The weights, and the constants as NumPy's arrays, by name. All floats are float32."""
+        stored = {name: constant.array() for name, constant in self.constants} | self.weights
+        return {
+            name: x.astype("float32") if x.dtype == np.float16 else x for name, x in stored.items()
+        }
 
     def __call__(self, *inputs: ArrayLike) -> Any:
         """Run the network in float32.
@@ -74,27 +79,23 @@ class Network(eqx.Module):
         return outputs[0] if len(outputs) == 1 else dict(zip(self.outputs, outputs, strict=True))
 
 
-def widened(array: Any) -> Any:
-    """Floats as float32, and other types as they are."""
-    return array.astype("float32") if jnp.issubdtype(array.dtype, jnp.floating) else array
-
-
-def _outputs(network: Network, inputs: Sequence[Array]) -> list[Array]:
-    values = jax.tree.map(widened, network.constant_arrays() | network.weights)
-    values |= {declared.name: x for declared, x in zip(network.inputs, inputs, strict=True)}
-    return run(network.nodes, values, network.outputs)
-
-
 @jax.jit
 def _batched(network: Network, inputs: Sequence[Array]) -> list[Array]:
     declared = {shape[:1] for shape in network.input_shapes}
-    given = {x.shape[:1] for x in inputs}
-    if given == declared or (None,) in declared:
-        return _outputs(network, inputs)
-    if declared != {(1,)}:
+    as_given = (None,) in declared or declared == {x.shape[:1] for x in inputs}
+    if not as_given and declared != {(1,)}:
         raise ValueError(f"the file fixes the first axes of its inputs: {network.input_shapes}")
-    # Such a graph may have the one written into its shapes, so each example goes through alone.
-    outputs = jax.vmap(partial(_outputs, network))([x[:, None] for x in inputs])
+    stored = network.tensors()
+    nodes = precompute(network.nodes, stored)
+    batch = {declared.name: x for declared, x in zip(network.inputs, inputs, strict=True)}
+    if len(inputs) == 1 and inputs[0].ndim == 4 and declared <= {(1,), (None,)}:
+        nodes, batch = run_trunk(nodes, stored, network.inputs[0].name, inputs[0], network.outputs)
+    if as_given:
+        return run(nodes, stored | batch, network.outputs)
+    # A graph for one example may have the one in its shapes, so each goes through alone.
+    outputs = jax.vmap(lambda one: run(nodes, stored | one, network.outputs))(
+        {name: x[:, None] for name, x in batch.items()}
+    )
     return [y[:, 0] if y.shape[1:2] == (1,) else y for y in outputs]
 
 

@@ -102,12 +102,15 @@ def dequantize_linear(
             return part.reshape(())
         if not block_size:
             return part.reshape([-1 if at == axis % x.ndim else 1 for at in range(x.ndim)])
-        if part.shape[axis] != -(-x.shape[axis] // block_size):
+        blocks = list(x.shape)
+        blocks[axis] = -(-x.shape[axis] // block_size)
+        if list(part.shape) != blocks:
             raise ValueError(f"{part.shape} is not a value for each block of {x.shape}")
         repeated = part.repeat(min(block_size, x.shape[axis]), axis)
         return repeated[(slice(None),) * (axis % x.ndim) + (slice(x.shape[axis]),)]
 
     centred = x.astype("float32")
     if zero_point is not None:
-        centred = centred - spread(zero_point)
-    return (centred * spread(scale)).astype("float32")
+        centred -= spread(zero_point)
+    centred *= spread(scale)
+    return centred

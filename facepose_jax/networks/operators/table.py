@@ -37,7 +37,7 @@ OPERATORS = {
     "Ceil": Operator(unary("ceil"), "any"),
     "Clip": Operator(arithmetic.clip, "any"),
     "Concat": Operator(shapes.concat),
-    "Conv": Operator(convolution.conv, "last", learned=True),
+    "Conv": Operator(convolution.onnx_conv, "last", learned=True),
     "DequantizeLinear": Operator(layers.dequantize_linear),
     "Div": Operator(arithmetic.divide, "any"),
     "Dropout": Operator(layers.dropout, "any", static=(2,)),
@@ -83,5 +83,6 @@ OPERATORS = {
     "Upsample": Operator(upsample, "last", static=(1,)),
     # The rest are ours: `fold` and the reader write them.
     "facepose.Affine": Operator(layers.affine, "last", learned=True),
+    "facepose.Conv": Operator(convolution.conv, "last", learned=True),
     "facepose.FlatSoftmax": Operator(layers.flat_softmax),
 }

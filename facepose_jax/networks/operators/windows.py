@@ -29,9 +29,10 @@ class Window(NamedTuple):
         x = lax.pad(x, x.dtype.type(0), [(*ends, 0) for ends in ((0, 0), *self.padding, (0, 0))])
         room = [size - span + 1 for size, span in zip(x.shape[1:-1], self.spans, strict=True)]
         for offsets in product(*map(range, [0] * len(room), self.spans, self.dilations)):
-            yield x[
-                :, *map(slice, offsets, map(sum, zip(offsets, room, strict=True)), self.strides)
-            ]
+            ends = [offset + size for offset, size in zip(offsets, room, strict=True)]
+            yield lax.slice(
+                x, (0, *offsets, 0), (len(x), *ends, x.shape[-1]), (1, *self.strides, 1)
+            )
 
 
 def window(
