@@ -63,6 +63,8 @@ def fold(network: Network) -> Network:
         source, *statistics = node.inputs
         if node.operator != "BatchNormalization" or not all(x in tensors for x in statistics):
             continue
+        if any(tensors[x].shape != (tensors[statistics[0]].size,) for x in statistics):
+            raise ValueError(f"{node} does not have four statistics for each channel")
         epsilon = dict(node.attributes).get("epsilon", 1e-5)
         with np.errstate(all="ignore"):
             scale, shift = scale_and_shift(*(tensors[x] for x in statistics), epsilon=epsilon)

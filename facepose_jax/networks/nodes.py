@@ -35,7 +35,10 @@ class Constant(NamedTuple):
     def array(self) -> np.ndarray:
         if self.dtype not in DTYPES or len(self.values) != math.prod(self.shape):
             raise ValueError(f"a constant is not of its type {self.dtype} and shape {self.shape}")
-        return np.array(self.values, self.dtype).reshape(self.shape)
+        try:
+            return np.array(self.values, self.dtype).reshape(self.shape)
+        except OverflowError as error:
+            raise ValueError(f"a constant is damaged: {error}") from error
 
 
 class Node(NamedTuple):

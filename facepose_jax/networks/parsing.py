@@ -29,8 +29,19 @@ def _dtype(code: int, name: str) -> str:
     return _STORED_AS.get(dtype, dtype)
 
 
+def _byte_count(tensor: onnx.TensorProto) -> int:
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    bits = 4 if dtype.name in ("int4", "uint4") else 8 * dtype.itemsize
+    return -(-math.prod(tensor.dims) * bits // 8)
+
+
 def _array(name: str, tensor: onnx.TensorProto, folder: Path) -> np.ndarray:
     dtype = _dtype(tensor.data_type, name)
+    if min(tensor.dims, default=0) < 0:
+        raise ValueError(f"{name!r} has a negative size")
+    if onnx.external_data_helper.uses_external_data(tensor):
+        # Without this, the other file is read to its end, however large it is.
+        tensor.external_data.add(key="length", value=str(_byte_count(tensor)))
     try:
         # This refuses external data that is not a plain file inside the folder.
         array = onnx.numpy_helper.to_array(tensor, str(folder))

@@ -64,6 +64,8 @@ def resize(
         new, scale = (int(given), int(given) / old) if by_size else (int(old * given), float(given))
         if scale == 1:
             continue
+        if axis == 0:
+            raise ValueError("resizing the batch axis is not supported")
         at = _sources(old, new, scale, coordinate_transformation_mode)
         if mode == "nearest":
             x = _pick(x, _ROUND[nearest_mode](at), axis)
