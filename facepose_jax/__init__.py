@@ -38,6 +38,7 @@ from facepose_jax.recognition.defaults import (
 )
 from facepose_jax.recognition.examine import examine
 from facepose_jax.recognition.identify import identify, verify
+from facepose_jax.recognition.pretrained import onnx_recognizer, sface_recognizer
 from facepose_jax.recognition.recognizer import Recognizer, with_shared_space
 from facepose_jax.recognition.results import Candidate, Result
 from facepose_jax.recognition.roster import Roster
@@ -84,12 +85,14 @@ __all__ = [
     "locked",
     "metrics",
     "networks",
+    "onnx_recognizer",
     "plots",
     "profile",
     "read_image",
     "register",
     "remove_people",
     "save",
+    "sface_recognizer",
     "synthesize",
     "synthetic",
     "track",

@@ -146,13 +146,15 @@ def _fit(rows: np.ndarray, bare: np.ndarray, cohort: Cohort) -> fp.Impostors:
     return fp.Impostors(*weights, round(max(float(skew), 0), 3), _CAMERA, cohort=cohort)
 
 
-def impostors_of(recognizer: fp.Recognizer, cohort: Cohort) -> dict[str, fp.Impostors]:
-    """For each of its models, from galleries of 1 to 65 photos a person."""
+def impostors_of(
+    recognizer: fp.Recognizer, cohort: Cohort, sites: Iterable[tuple[Site, float]] | None = None
+) -> dict[str, fp.Impostors]:
+    """For each of its models; by default from gray galleries of 1 to 65 photos a person."""
     blank = fp.Impostors((0,) * 8, (1,) * 8, 0, 0, cohort=cohort)
     recognizer = replace(recognizer, impostors=dict.fromkeys(recognizer.kinds, blank))
     rows: dict[str, list[np.ndarray]] = {model: [] for model in recognizer.kinds}
     bare = []
-    for site, share in _sites(recognizer):
+    for site, share in sites or _sites(recognizer):
         bare += [not site.covered] * (count := int(share * _SCORES_PER_SITE))
         for model, own in rows.items():
             own.append(_impostor_rows(recognizer, model, site, count))

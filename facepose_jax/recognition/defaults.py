@@ -53,7 +53,9 @@ class ProfileParts(eqx.Module):
     to_frontal: Synthesizer
 
 
-def _shipped(name: str, expected: type[T]) -> T:
+def read_shipped(name: str, expected: type[T]) -> T:
+    """The object in one of the package's weight files."""
+
     def place(stored: Stored) -> jax.Array:
         # Large arrays ship as float16 to halve the package.
         array = stored.whole()
@@ -66,13 +68,13 @@ def _shipped(name: str, expected: type[T]) -> T:
 
 @cache
 def _plain_recognizer() -> Recognizer:
-    return _shipped("recognizer", Recognizer)
+    return read_shipped("recognizer", Recognizer)
 
 
 @cache
 def profile_parts() -> ProfileParts:
     """The shared space and the two synthesizers that ship with the package."""
-    return _shipped("profile", ProfileParts)
+    return read_shipped("profile", ProfileParts)
 
 
 @cache
@@ -130,6 +132,15 @@ def default_recognizer(model: str = DEFAULT_MODEL) -> Recognizer:
     return _profile_recognizer() if model == "profile" else _plain_recognizer()
 
 
+def models_without_a_prior() -> dict[str, PersonModel]:
+    """The person models that suit any features."""
+    return {
+        "templates": Templates(),
+        "linear": Implicit(LinearBasis(2)),
+        "piecewise": Implicit(yaw_pieces(5)),
+    }
+
+
 def build_recognizer(
     *,
     locator: Locator | None = None,
@@ -155,11 +166,7 @@ def build_recognizer(
     """
     shipped = _plain_recognizer()
     if models is None and extractor is not None:
-        models = {
-            "templates": Templates(),
-            "linear": Implicit(LinearBasis(2)),
-            "piecewise": Implicit(yaw_pieces(5)),
-        }
+        models = models_without_a_prior()
     if models is not None:
         if not isinstance(models, Mapping) or not models:
             raise ValueError('expected person models by name, as in {"mine": MyModel()}')
@@ -180,4 +187,4 @@ def default_head_model() -> HeadModel:
     Returns:
         A version of ICT-FaceKit with 20 modes of identity, on a coarser mesh.
     """
-    return _shipped("head_model", HeadModel)
+    return read_shipped("head_model", HeadModel)
