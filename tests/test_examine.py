@@ -179,7 +179,7 @@ def test_mirroring_shifting_scaling_and_brightness_move_the_face_alone(shoot, gr
         (dimmed, dimmed.location.landmarks, 1),
     ]:
         misses = np.linalg.norm(points - plain.location.landmarks, axis=1)
-        assert misses[~plain.location.hidden].mean() < 1
+        assert misses[~plain.location.hidden].mean() < 0.02 * plain.location.placement.size
         np.testing.assert_allclose(signs * result.location.pose, plain.location.pose, atol=0.05)
         assert result is mirrored or likeness(result.face, plain.face) > 0.8
 

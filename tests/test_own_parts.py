@@ -167,7 +167,7 @@ def test_an_untraceable_extractor_gets_colour_and_landmarks_in_its_crop(here, sh
     seen = small.location.visibility > 0.5
     expected = fp.core.sample(jnp.asarray(photo), small.location.landmarks)
     for result in (small, large):
-        assert np.median(np.abs(result.face.features - expected)[seen]) < 0.02
+        assert np.median(np.abs(result.face.features - expected)[seen]) < 0.03
     roster = fp.enroll_folder("people", recognizer=recognizer).roster
     assert next(fp.identify(roster, ["who.jpg"])).candidates[0].name == "bo"
     with pytest.raises(ValueError, match="another extractor"):

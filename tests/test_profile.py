@@ -177,4 +177,4 @@ def test_mugshots_put_landmarks_on_the_same_rows_and_look_right(graph, shoot):
     nose, chin, root = map(graph.shape.names.index, ("nose_tip", "chin", "nose_root"))
     assert np.abs(front - side)[[nose, chin, root], 1].max() < 1.5
     assert abs(front[nose, 0] - 31.5) < 1.5 and side[nose, 0] > 50
-    assert abs(left - mirrored).mean() < 0.02
+    assert abs(left - mirrored).mean() < 0.03

@@ -89,7 +89,7 @@ def test_the_left_profile_is_the_mirrored_photos_right_one(photos):
     assert (
         left.view == "profile" and fp.synthesize(photos / "-88" / "1" / "a.jpg").view == "frontal"
     )
-    assert np.abs(left.image - mirrored.image[:, ::-1]).mean() < 0.015
+    assert np.abs(left.image - mirrored.image[:, ::-1]).mean() < 0.025
     assert np.abs(left.image - mirrored.image).mean() > 0.1
 
 

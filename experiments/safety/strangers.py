@@ -7,6 +7,9 @@ import numpy as np
 import facepose_jax as fp
 from experiments.benchmark import Row
 from experiments.safety.sets import Labelled, examined, london, orl, pointing, roster_of
+from facepose_jax.recognition.calibration import calibrated
+from facepose_jax.recognition.identify import verified
+from facepose_jax.recognition.matcher import Matcher
 
 _CHOICES, _TARGET = 20, "<= 1% and >= 90%"
 Probes = Sequence[tuple[str, fp.Result]]
