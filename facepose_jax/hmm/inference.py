@@ -32,7 +32,7 @@ class Alignment(NamedTuple):
     """
 
     log_probability: Float[Array, ""]
-    states: Int[Array, "frames *rows"]
+    states: Int[Array, " frames *rows"]
 
 
 def _terms(model: Hmm, frames: Frames, length: Length) -> Array:

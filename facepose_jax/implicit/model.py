@@ -42,7 +42,7 @@ class ImplicitModel(eqx.Module):
 def _fit_linear(
     phi: Float[Array, "views terms"],
     values: Float[Array, "views nodes features"],
-    weights: Float[Array, "views #nodes"],
+    weights: Float[Array, " views #nodes"],
     ridge: Array | float,
     mean_ridge: Array | float,
 ) -> Coefficients:
