@@ -40,7 +40,7 @@ def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
 
 
 def main(package: str, experiments: Sequence[str], folders: Sequence[str] = ()) -> None:
-    """Run the chosen modules of `package`. `folders` are options that name further data sets."""
+    """Run the chosen modules of `package`. `folders` are options that name further inputs."""
     parser = argparse.ArgumentParser(prog=f"python -m {package}")
     parser.add_argument("experiments", nargs="+", choices=experiments)
     parser.add_argument(
@@ -50,7 +50,7 @@ def main(package: str, experiments: Sequence[str], folders: Sequence[str] = ()) 
         "--out", type=Path, default=Path("findings"), help="for NAME.md and NAME.png"
     )
     for name in folders:
-        parser.add_argument(f"--{name}", type=Path, help="your copy of this data set")
+        parser.add_argument(f"--{name}", type=Path, help="your copy of this data set or file")
     options = parser.parse_args()
 
     options.out.mkdir(parents=True, exist_ok=True)

@@ -2,23 +2,23 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from experiments.benchmark import print_rows
+from experiments.benchmark import parse_options, print_rows
 from experiments.benchmark.locating import london_rows, p2_rows
 from experiments.benchmark.london import p3_rows, p4_rows
+from experiments.benchmark.pretrained import pretrained_rows
 from experiments.benchmark.recognition import orl_rows, recognition_rows
 
-parser = argparse.ArgumentParser(prog="python -m experiments.benchmark")
-parser.add_argument(
-    "--split", choices=["test", "train"], default="test", help="train is for tuning"
-)
-parser.add_argument("--no-peers", dest="peers", action="store_false")
-options = parser.parse_args()
+options, system = parse_options(argparse.ArgumentParser(prog="python -m experiments.benchmark"))
+split, recognizer = options.split, system.recognizer
+# dlib and MediaPipe are the peers of the built-in recognizer.
+peers = system.peers and system.name == "gabor"
 
-with tempfile.TemporaryDirectory() as folder:
-    gallery = Path(folder) / "p1.facepose"
-    rows = recognition_rows(options.split, gallery, options.peers)
-    rows += orl_rows(Path(folder) / "orl") if options.split == "test" else []
-    rows += p4_rows(options.split, Path(folder) / "p4", options.peers)
-    rows += p3_rows(options.split, options.peers)
-    rows += p2_rows(options.split, options.peers) + london_rows(options.split, options.peers)
-print_rows(rows)
+if system.name == "sface":
+    rows = pretrained_rows(split, system)
+else:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = recognition_rows(split, Path(folder) / "p1.facepose", peers)
+        rows += orl_rows(Path(folder) / "orl") if split == "test" else []
+        rows += p4_rows(split, Path(folder) / "p4", peers)
+rows += p3_rows(split, peers, recognizer)
+print_rows(rows + p2_rows(split, peers, recognizer) + london_rows(split, peers, recognizer))

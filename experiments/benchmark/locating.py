@@ -11,10 +11,10 @@ from experiments.benchmark import Row
 from experiments.peers.face_mesh import mediapipe_mesh, mesh_poses
 
 
-def _ours(paths: Sequence[Path]) -> tuple[np.ndarray, np.ndarray]:
+def _ours(paths: Sequence[Path], recognizer: fp.Recognizer | None) -> tuple[np.ndarray, np.ndarray]:
     """Poses in degrees and the centres of the boxes, NaN where no face was found."""
     poses, centres = np.full((len(paths), 3), np.nan), np.full((len(paths), 2), np.nan)
-    for index, result in enumerate(fp.examine(paths)):
+    for index, result in enumerate(fp.examine(paths, recognizer=recognizer)):
         if (location := result.location) is not None:
             poses[index], centres[index] = (
                 np.degrees(location.pose),
@@ -49,10 +49,10 @@ def _p2_figures(misses: np.ndarray) -> list[str]:
     return [f"{np.isfinite(misses[0, :, 0]).mean():.1%}", *errors]
 
 
-def p2_rows(split: str, peers: bool) -> list[Row]:
+def p2_rows(split: str, peers: bool, recognizer: fp.Recognizer | None = None) -> list[Row]:
     photos = data.pointing(*{"train", split})
     paths = [photo.path for photo in photos]
-    misses = _p2_misses(photos, split, *_ours(paths))
+    misses = _p2_misses(photos, split, *_ours(paths, recognizer))
     ours, peer, shared = _p2_figures(misses), [""] * 3, []
     if peers:
         theirs = _p2_misses(photos, split, *_mediapipe(paths))
@@ -69,7 +69,7 @@ def p2_rows(split: str, peers: bool) -> list[Row]:
     ]
 
 
-def london_rows(split: str, peers: bool) -> list[Row]:
+def london_rows(split: str, peers: bool, recognizer: fp.Recognizer | None = None) -> list[Row]:
     paths = [path for person in data.people("london", split) for path in data.london(person)]
     side = np.resize(np.sign(data.LONDON_YAWS), len(paths))
 
@@ -79,6 +79,5 @@ def london_rows(split: str, peers: bool) -> list[Row]:
         return f"{right.mean():.1%} of photos, {people.mean():.1%} of people"
 
     peer = f"MediaPipe {figure(_mediapipe(paths)[0])}" if peers else ""
-    return [
-        Row("London, ten views found with the right yaw", ">= 99%", figure(_ours(paths)[0]), peer)
-    ]
+    ours = figure(_ours(paths, recognizer)[0])
+    return [Row("London, ten views found with the right yaw", ">= 99%", ours, peer)]

@@ -17,7 +17,7 @@ _SMILING = {"three-quarter": (6, 8), "profile": (5, 9)}
 _TARGETS = {(DEFAULT_MODEL, "three-quarter"): ">= 95%", ("profile", "profile"): ">= 60% and >= 80%"}
 
 
-def p3_rows(split: str, peers: bool) -> list[Row]:
+def p3_rows(split: str, peers: bool, recognizer: fp.Recognizer | None = None) -> list[Row]:
     people = data.people("london", split)
     paths = [data.london(person)[2] for person in people]
     theirs, _, published = zip(*(ANCHORS[name] for name in _CORNERS), strict=True)
@@ -28,7 +28,7 @@ def p3_rows(split: str, peers: bool) -> list[Row]:
         return f"{np.mean(np.linalg.norm(points - truth, axis=2) / eyes):.2%}"
 
     nodes = [fp.default_recognizer().graph.shape.names.index(name) for name in _CORNERS]
-    ours = np.stack([result.location.landmarks[nodes] for result in fp.examine(paths)])
+    ours = np.stack([r.location.landmarks[nodes] for r in fp.examine(paths, recognizer=recognizer)])
     peer = f"MediaPipe {error(mediapipe_mesh(paths)[0][:, theirs, :2])}" if peers else ""
     return [Row("P3 landmark error", "<= 1.8%", error(ours), peer)]
 

@@ -5,14 +5,16 @@ Both sets were used to choose settings, so their figures are not blind. They hav
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
 import facepose_jax as fp
 from experiments import data
-from experiments.benchmark import Row
+from experiments.benchmark import GABOR, Row, System
 
-_MOST_FACES = 50
+_MOST_FACES, _PEER_SCORE = 50, 0.8
 
 
 def fddb() -> dict[Path, np.ndarray]:
@@ -48,22 +50,32 @@ def matches(boxes: Sequence[np.ndarray], ellipses: np.ndarray) -> np.ndarray:
     return np.array(matched, int)
 
 
-def fddb_row() -> Row:
+def fddb_row(system: System = GABOR) -> Row:
     photos = fddb()
-    boxes: dict[Path, list[np.ndarray]] = {path: [] for path in photos}
-    for result in fp.examine(list(photos), max_faces=_MOST_FACES):
+    ours: dict[Path, list[np.ndarray]] = {path: [] for path in photos}
+    for result in fp.examine(list(photos), recognizer=system.recognizer, max_faces=_MOST_FACES):
         if result.location is not None:
-            boxes[result.photo].append(np.asarray(result.location.box))
-    right = np.concatenate([matches(boxes[path], photos[path]) >= 0 for path in photos])
-    recall, false = right.sum() / sum(map(len, photos.values())), (~right).sum() / len(photos)
-    what = "FDDB recall, and false faces a photo"
-    return Row(what, ">= 92% and <= 0.05", f"{recall:.1%} and {false:.3f}")
+            ours[result.photo].append(np.asarray(result.location.box))
+
+    def figures(boxes: Any) -> str:
+        right = np.concatenate([x >= 0 for x in map(matches, boxes, photos.values())])
+        recall = right.sum() / sum(map(len, photos.values()))
+        return f"{recall:.1%} and {(~right).sum() / len(photos):.3f}"
+
+    def theirs(peer: Any) -> str:
+        found = (peer.detect(Image.open(path)) for path in photos)
+        sure = (rows[rows[:, -1] >= _PEER_SCORE] for rows in found)
+        return figures(np.hstack([x[:, :2], x[:, :2] + x[:, 2:4]]) for x in sure)
+
+    what, target = "FDDB recall, and false faces a photo", system.target(">= 92%", ">= 94%")
+    return Row(what, f"{target} and <= 0.05", figures(ours.values()), system.opencv(theirs))
 
 
-def cfp_row(view: str, target: str) -> Row:
-    found = np.mean([result.location is not None for result in fp.examine(cfp(view))])
+def cfp_row(view: str, target: str, system: System = GABOR) -> Row:
+    results = fp.examine(cfp(view), recognizer=system.recognizer)
+    found = np.mean([result.location is not None for result in results])
     return Row(f"CFP {view} faces found", target, f"{found:.1%}")
 
 
-def rows(split: str) -> list[Row]:
-    return [fddb_row(), cfp_row("profile", ">= 98%"), cfp_row("frontal", "")]
+def rows(split: str, system: System = GABOR) -> list[Row]:
+    return [fddb_row(system), cfp_row("profile", ">= 98%", system), cfp_row("frontal", "", system)]

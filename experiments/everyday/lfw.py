@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 import facepose_jax as fp
-from experiments import data, protocols
-from experiments.benchmark import Row
-from facepose_jax.core import stack, take
+from experiments import data
+from experiments.benchmark import GABOR, Row, System
+from experiments.everyday.pairs import Pair, pair_row
 
-_CENTRE, _STRANGERS = (50, 50, 200, 200), 600
+_CENTRE, _SUBJECT, _STRANGERS = (50, 50, 200, 200), (75, 65, 175, 185), 600
 
 
 def photos_by_name() -> dict[str, list[Path]]:
@@ -34,14 +35,23 @@ def open_set() -> tuple[dict[str, list[Path]], dict[str, list[Path]], list[Path]
     return enrolled, probes, strangers
 
 
-def _open_set_rows() -> list[Row]:
+def _open_set_rows(system: System) -> list[Row]:
     enrolled, probes, strangers = open_set()
-    done = fp.enroll({n: map(central, own) for n, own in enrolled.items()}, report=lambda _: None)
+    people = {name: list(map(central, own)) for name, own in enrolled.items()}
+    done = fp.enroll(people, recognizer=system.recognizer, report=lambda _: None)
     truth = np.array([name for name, own in probes.items() for _ in own])
     paths = [path for own in probes.values() for path in own] + strangers
     answers = list(fp.identify(done.roster, map(central, paths)))
-    names = np.array([answer.match or "" for answer in answers])
-    own, others = np.split(names, [len(truth)])
+
+    def rates(names: list[str]) -> str:
+        own, others = np.split(np.array(names), [len(truth)])
+        wrong = (own != truth) & (own != "")
+        return f"{np.mean(own == truth):.1%}, {np.mean(wrong):.1%} and {np.mean(others != ''):.2%}"
+
+    def theirs(peer: Any) -> str:
+        scores = peer.scores(people.values(), map(central, paths))
+        return rates([list(people)[x.argmax()] if x.max() >= peer.threshold else "" for x in scores])
+
     thrown_out = sum(result.status == "someone_else" for result in done.skipped)
     photos = sum(map(len, enrolled.values()))
     return [
@@ -50,39 +60,24 @@ def _open_set_rows() -> list[Row]:
             "<= 0.5%",
             f"{thrown_out / photos:.1%} and {len(done.skipped) / photos:.1%}",
         ),
-        Row("LFW open set: strangers named", "<= 1%", f"{np.mean(others != ''):.2%}"),
         Row(
-            "LFW open set: right people named, and wrongly named",
-            ">= 40%",
-            f"{np.mean(own == truth):.1%} and {np.mean((own != truth) & (own != '')):.1%}",
+            "LFW open set: right people named, wrongly named, and strangers named",
+            f"{system.target('>= 40%', '>= 98.5%')}; strangers <= 1%",
+            rates([answer.match or "" for answer in answers]),
+            system.opencv(theirs),
         ),
     ]
 
 
-def _pair_row() -> Row:
-    """Each fold is judged at the other's best threshold. A pair without a face is an error."""
+def _pairs() -> list[Pair]:
     people, pairs = photos_by_name(), []
     path_of = {(name, int(p.stem[-4:])): p for name, own in people.items() for p in own}
     for words in map(str.split, (data.root() / "lfw" / "pairs.txt").read_text().splitlines()[1:]):
         a, i, b, j = words if len(words) == 4 else (*words[:2], words[0], words[2])
-        pairs.append((path_of[a, int(i)], path_of[b, int(j)], a == b))
-    paths = sorted({path for pair in pairs for path in pair[:2]})
-    faces = protocols.faces_in(paths, boxes=[(75, 65, 175, 185)] * len(paths))
-    index = np.array([[paths.index(path) for path in pair[:2]] for pair in pairs])
-    kind, scores = fp.default_recognizer().kind("piecewise"), []
-    for part in np.split(index, len(index) // 50):
-        ways = [part, part[:, ::-1]]
-        both = [protocols.match(kind, take(faces, x[:, :1]), take(faces, x[:, 1])) for x in ways]
-        scores.append(np.diagonal(stack(both), 0, 1, 2).mean(axis=0))
-    folds = np.concatenate(scores).reshape(2, -1)
-    same = np.array([pair[2] for pair in pairs]).reshape(2, -1)
-
-    def accuracy(fold: int, threshold: float) -> float:
-        return np.mean(np.isfinite(folds[fold]) & ((folds[fold] >= threshold) == same[fold]))
-
-    best = [max(folds[fold], key=lambda t, fold=fold: accuracy(fold, t)) for fold in (0, 1)]
-    return Row("LFW pairs", ">= 90%", f"{(accuracy(0, best[1]) + accuracy(1, best[0])) / 2:.1%}")
+        pairs.append(Pair(path_of[a, int(i)], path_of[b, int(j)], a == b))
+    return pairs
 
 
-def rows(_: str) -> list[Row]:
-    return [*_open_set_rows(), _pair_row()]
+def rows(_: str, system: System = GABOR) -> list[Row]:
+    target = system.target(">= 90%", ">= 99.5%")
+    return [*_open_set_rows(system), pair_row("LFW pairs", target, _pairs(), system, _SUBJECT)]

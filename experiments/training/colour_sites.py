@@ -69,11 +69,11 @@ def _spoiled_faces(
     return _examined(recognizer, map(photo, faces, seeds))
 
 
-def generated_faces(recognizer: fp.Recognizer) -> list[list[fp.Result]]:
-    """Generated faces as they are, and then the same ones twice under random conditions."""
+def generated_faces(recognizer: fp.Recognizer) -> list[fp.Result]:
+    """Generated faces as they are, and then the same ones under random conditions."""
     bare = _open_faces(recognizer, sfhq_t2i=2, faker=2)
-    seeds = np.arange(2 * len(bare)).reshape(2, -1) + 10**5
-    return [bare, *(_spoiled_faces(recognizer, bare, own.tolist()) for own in seeds)]
+    spoilt = _spoiled_faces(recognizer, bare, range(10**5, 10**5 + len(bare)))
+    return bare + [result for result in spoilt if not result.obscured]
 
 
 def _laboratory_sites(recognizer: fp.Recognizer) -> Iterator[Site]:

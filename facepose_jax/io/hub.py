@@ -34,8 +34,11 @@ def _from_hub(file: Published) -> Path:
     cached = huggingface_hub.try_to_load_from_cache(file.repository, file.name)
     if isinstance(cached, str) and file.matches(Path(cached)):
         return Path(cached)
-    damaged = isinstance(cached, str)
-    return Path(huggingface_hub.hf_hub_download(file.repository, file.name, force_download=damaged))
+    # The files are public, so the user's token stays at home.
+    fetched = huggingface_hub.hf_hub_download(
+        file.repository, file.name, force_download=isinstance(cached, str), token=False
+    )
+    return Path(fetched)
 
 
 def fetch(file: Published) -> Path:
