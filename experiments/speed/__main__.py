@@ -3,7 +3,17 @@ from importlib import import_module
 
 from experiments.benchmark import print_rows
 
-PARTS = ["photos", "tracking", "gabor", "fitting", "search", "hmms", "million", "functions"]
+PARTS = [
+    "photos",
+    "tracking",
+    "gabor",
+    "fitting",
+    "search",
+    "hmms",
+    "million",
+    "functions",
+    "network",
+]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m experiments.speed")
