@@ -121,6 +121,14 @@ def test_vmap_takes_images_and_weights(network):
     close(jax.vmap(lambda one: one(x))(both), [network(x), half(x)])
 
 
+def test_a_branch_around_a_large_weight_joins_the_batch_again(tmp_path):
+    g = Graph()
+    x = g.Relu(g.Conv("x", g.weight(256, 3, 1, 1)))
+    g.Add(x, g.Conv(g.Neg(x), g.weight(256, 256, 3, 3), pads=[1] * 4))
+    network = load_onnx(saved(model := g.model([1, 3, 3, 2]), tmp_path))
+    close(network(x := images(network)), expected(model, x)[0], strict=True)
+
+
 def test_only_the_forward_pass_on_a_cpu_is_a_loop(network):
     def loops(function, platform):
         traced = jax.jit(function).trace(images(network)[:, None])

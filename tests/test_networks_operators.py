@@ -18,12 +18,15 @@ from facepose_jax.networks.operators.convolution import conv
 MODULES = {"BatchNormalization": "batch_normalization"}
 # The cases that must be refused on loading, and what the error must name.
 REFUSED = {
-    "training": "training_mode|first output",
+    "training": "training.mode|first output",
+    "cast.*to_U?INT4": "to=2[12]",
     "dropout.*mask|maxpool_with_argmax": "first output",
     "resize.*cubic": "mode='cubic'|antialias|exclude_outside",
     "resize.*(antialias|not_larger|not_smaller)": "antialias|keep_aspect_ratio_policy",
     "resize.*(tf_crop|symmetric)": "coordinate_transformation_mode",
 }
+# Its expected averages count what `ceil_mode` adds as padding, which ONNX Runtime does not.
+DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 TYPES = {"bool", "int8", "uint8", "int16", "uint16", "int32", "int64", "int4", "uint4"}
 TYPES |= {"float16", "bfloat16", "float32", "float64"}
 
@@ -61,11 +64,14 @@ def test_an_operator_passes_the_node_tests_of_onnx(operator, tmp_path):
             with pytest.raises(ValueError, match="|".join(reasons)):
                 load_onnx(saved(model, tmp_path))
             continue
+        if name == DISPUTED:
+            (output,) = expected(model, inputs[0])
         ours = load_onnx(saved(model, tmp_path))(*fed.values())
         rounded = output.dtype.name in ("float16", "bfloat16")
         assert ours.shape == output.shape, name
+        # Some expected values are written to four decimals.
         np.testing.assert_allclose(
-            ours, output.astype(float), 1e-2 if rounded else 1e-4, 1e-5, err_msg=name
+            ours, output.astype(float), 1e-2 if rounded else 1e-5, 1e-4, err_msg=name
         )
         passed += 1
     assert passed

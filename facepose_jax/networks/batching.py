@@ -15,6 +15,8 @@ from facepose_jax.networks.nodes import Node
 from facepose_jax.networks.operators import OPERATORS
 
 Values = dict[str, Any]
+# A matmul repacks its matrix in every call. From 2 MB on, that costs more than the cache saves.
+_LARGE_WEIGHT = 2**19
 
 
 def _singly_on_cpu(
@@ -48,13 +50,14 @@ def _keeps_examples_apart(node: Node, image: Array, stored: Values) -> bool:
 def _split(
     nodes: Sequence[Node], name: str, images: Array, stored: Values
 ) -> tuple[list[Node], list[Node]]:
-    """The trunk, which treats each image alone, and the head, such as a last dense layer.
+    """The trunk, which treats each image alone, and the head, from the first large weight on.
 
-    The head takes the whole batch, so that its large matrix is read once.
+    The head takes the whole batch, so that its weights are read once.
     """
     trunk, head, known = [], [], {"", name, *stored}
     for node in nodes:
-        if known.issuperset(node.inputs) and _keeps_examples_apart(node, images, stored):
+        small = all(stored[x].size < _LARGE_WEIGHT for x in node.inputs if x in stored)
+        if small and known.issuperset(node.inputs) and _keeps_examples_apart(node, images, stored):
             trunk.append(node)
             known.add(node.output)
         else:

@@ -21,7 +21,7 @@ def matmul(a: Floats, b: Floats) -> Floats:
 
 
 def gemm(
-    a: Float[Array, "_ _"],
+    a: Floats,
     b: Float[Array, "_ _"],
     c: Floats | None = None,
     *,
@@ -29,9 +29,8 @@ def gemm(
     beta: float = 1.0,
     transA: int = 0,
     transB: int = 0,
-) -> Float[Array, "rows columns"]:
-    formula = f"{'ki' if transA else 'ik'},{'jk' if transB else 'kj'}->ij"
-    product = alpha * jnp.einsum(formula, a, b, precision=EXACT)
+) -> Float[Array, "... columns"]:
+    product = alpha * jnp.tensordot(a, b, (-2 if transA else -1, transB), precision=EXACT)
     return product if c is None else product + jnp.broadcast_to(beta * c, product.shape)
 
 

@@ -27,7 +27,7 @@ def _sources(old: int, new: int, scale: float, coordinates: Coordinates) -> np.n
     if new == 1 and coordinates != "half_pixel":
         return np.zeros(1)
     if coordinates == "align_corners":
-        return at * (old - 1) / (old * scale - 1)
+        return at * (old - 1) / (new - 1)
     return at / scale if coordinates == "asymmetric" else (at + 0.5) / scale - 0.5
 
 

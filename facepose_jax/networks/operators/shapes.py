@@ -35,6 +35,11 @@ def gather(x: Tensor, indices: np.ndarray, *, axis: int = 0) -> Tensor:
     return namespace(x).take(x, indices, axis)
 
 
+def _cropped(x: Tensor, widths: np.ndarray) -> Tensor:
+    ends = zip(x.shape, widths, strict=True)
+    return x[tuple(slice(before, max(size - after, 0)) for size, (before, after) in ends)]
+
+
 def pad(
     x: Tensor,
     pads: Integers,
@@ -45,11 +50,12 @@ def pad(
 ) -> Tensor:
     widths = np.zeros((x.ndim, 2), int)
     widths[slice(None) if axes is None else list(axes)] = np.reshape(pads, (2, -1)).T
-    # A negative width crops.
-    cuts = zip(x.shape, np.maximum(-widths, 0), strict=True)
-    x = x[tuple(slice(before, size - after) for size, (before, after) in cuts)]
-    fill = {"constant_values": np.ravel(value)[0]} if mode == "constant" and value else {}
-    return namespace(x).pad(x, np.maximum(widths, 0), mode, **fill)
+    added, cut = np.maximum(widths, 0), np.maximum(-widths, 0)
+    if mode != "constant":
+        return namespace(x).pad(_cropped(x, cut), added, mode)
+    # Cropping comes last here, since it may reach into the other end's padding.
+    fill = np.ravel(value)[0] if value else 0
+    return _cropped(namespace(x).pad(x, added, constant_values=fill), cut)
 
 
 def reshape(x: Tensor, shape: Integers, *, allowzero: int = 0) -> Tensor:
