@@ -17,6 +17,7 @@ nav:
       - own-parts.md
       - own-features.md
       - own-graph.md
+      - networks.md
       - gradients.md
       - scale.md
   - Reference:

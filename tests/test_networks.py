@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import equinox as eqx
 import jax
@@ -18,7 +19,9 @@ import facepose_jax as fp
 from experiments.speed.network import SFACE, session
 from facepose_jax.core.fingerprints import fingerprint_of
 from facepose_jax.networks import Network, fold, load_onnx
+from facepose_jax.networks.operators import OPERATORS
 
+MANUAL = (Path(__file__).parent.parent / "docs" / "networks.md").read_text(encoding="utf-8")
 MODELS = {
     "mxnet": onnx_graphs.mxnet_iresnet,
     "pytorch": onnx_graphs.pytorch_mobilefacenet,
@@ -179,6 +182,21 @@ def test_an_unfolded_network_is_saved_quantised_and_folds_after_loading(tmp_path
     loaded = fp.load(tmp_path / "small.facepose", Network)
     assert {weight.dtype.name for weight in jax.tree.leaves(loaded)} == {"uint8", "float32"}
     assert fingerprint_of(fold(loaded)) == fingerprint_of(load_onnx(path))
+
+
+def test_the_manual_lists_the_operators():
+    listing = MANUAL.partition("## Operators")[2].partition("\n## ")[0]
+    names = re.findall(r"`([A-Z]\w+)`", "".join(re.findall(r"^\|.*", listing, re.MULTILINE)))
+    assert set(names) == {"Constant", *(name for name in OPERATORS if "." not in name)}
+
+
+@pytest.mark.slow
+def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    saved(MODELS["pytorch"](), tmp_path)
+    exec(re.search(r"```py\n(.*?)```", MANUAL, re.DOTALL)[1], {})
+    assert capsys.readouterr().out == "(4, 5) (4, 3, 12, 10)\n"
+    assert fp.load("network.facepose", Network).input_shapes == ((None, 3, 12, 10),)
 
 
 @pytest.mark.slow

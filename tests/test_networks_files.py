@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import onnx
 import pytest
-from onnx_graphs import Graph, detector, saved
+from onnx_graphs import Graph, detector, mxnet_iresnet, pytorch_mobilefacenet, saved
 
 import facepose_jax as fp
 from facepose_jax.core.fingerprints import fingerprint_of
@@ -66,7 +66,8 @@ def test_an_old_opset_is_refused(tmp_path):
 
 def test_damaged_and_oversized_files_are_refused(tmp_path):
     path, content = tmp_path / "network.onnx", detector().SerializeToString()
-    for damaged in (b"", b"version https://git-lfs.github.com/spec/v1\n", content[:-100]):
+    pointer = b"version https://git-lfs.github.com/spec/v1\n"
+    for damaged in (b"", pointer, content[:-100], content.replace(b"strides", b"stri\xffes")):
         path.write_bytes(damaged)
         assert "damaged" in refusal(path)
     with path.open("wb") as file:
@@ -75,6 +76,20 @@ def test_damaged_and_oversized_files_are_refused(tmp_path):
     for size, reason in [(5, "cannot be read"), (-4, "negative"), (2**40, "over the limit")]:
         (model := detector()).graph.initializer[0].dims[0] = size
         assert reason in refusal(saved(model, tmp_path))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("build", [detector, mxnet_iresnet, pytorch_mobilefacenet])
+def test_a_file_with_a_changed_byte_loads_or_is_refused_by_name(build, tmp_path, rng):
+    path, content, refused = tmp_path / "network.onnx", build().SerializeToString(), 0
+    for at in rng.integers(len(content), size=100):
+        path.write_bytes(content[:at] + rng.bytes(1) + content[at + 1 :])
+        try:
+            load_onnx(path)
+        except ValueError as error:
+            assert path.name in str(error)
+            refused += 1
+    assert refused
 
 
 @pytest.fixture

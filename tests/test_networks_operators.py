@@ -23,7 +23,7 @@ REFUSED = {
     "dropout.*mask|maxpool_with_argmax": "first output",
     "resize.*cubic": "mode='cubic'|antialias|exclude_outside",
     "resize.*(antialias|not_larger|not_smaller)": "antialias|keep_aspect_ratio_policy",
-    "resize.*(tf_crop|symmetric)": "coordinate_transformation_mode",
+    "resize.*(tf_crop|_symmetric)": "coordinate_transformation_mode",
 }
 # Its expected averages count what `ceil_mode` adds as padding, which ONNX Runtime does not.
 DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"

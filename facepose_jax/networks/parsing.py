@@ -94,6 +94,14 @@ def _input(declared: onnx.ValueInfoProto) -> Input:
     return Input(declared.name, shape, {"float16": "float32", "int64": "int32"}.get(dtype, dtype))
 
 
+def _names_are_text(graph: onnx.GraphProto) -> bool:
+    """A name that is not UTF-8 is read as bytes, without an error."""
+    names = [x.name for x in (*graph.input, *graph.output, *graph.initializer)]
+    for node in graph.node:
+        names += [*node.input, *node.output, *(x.name for x in node.attribute)]
+    return all(isinstance(name, str) for name in names)
+
+
 def parse(content: bytes, folder: Path) -> Network:
     """The network in a file's bytes, as it is stored. Any external data must be in `folder`."""
     try:
@@ -101,7 +109,7 @@ def parse(content: bytes, folder: Path) -> Network:
     except DecodeError as error:
         raise ValueError("it is damaged, or is no ONNX file") from error
     graph, opsets = model.graph, {x.domain or "ai.onnx": x.version for x in model.opset_import}
-    if not graph.output or not opsets:
+    if not graph.output or not opsets or not _names_are_text(graph):
         raise ValueError("it is damaged, or is no ONNX file")
     opset = opsets.get("ai.onnx", _FIRST_OPSET)
     if opset < _FIRST_OPSET:
