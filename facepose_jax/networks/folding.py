@@ -66,8 +66,9 @@ def fold(network: Network) -> Network:
         if any(tensors[x].shape != (tensors[statistics[0]].size,) for x in statistics):
             raise ValueError(f"{node} does not have four statistics for each channel")
         epsilon = dict(node.attributes).get("epsilon", 1e-5)
+        gain, bias, mean, variance = (tensors[x] for x in statistics)
         with np.errstate(all="ignore"):
-            scale, shift = scale_and_shift(*(tensors[x] for x in statistics), epsilon=epsilon)
+            scale, shift = scale_and_shift(gain, bias, mean, variance, epsilon=epsilon)
         layer = nodes.get(source) if readers[source] == 1 else None
         if layer and (merged := _absorbed(layer, tensors, scale, shift)):
             inputs = layer.inputs[0], *_add(tensors, taken, name, **merged)

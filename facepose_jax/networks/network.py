@@ -71,7 +71,7 @@ class Network(eqx.Module):
         Raises:
             ValueError: if the graph cannot take these shapes.
         """
-        shapes = tuple(jnp.shape(x) for x in inputs)  # type: ignore[arg-type]
+        shapes = tuple(jnp.shape(x) for x in inputs)
         if list(map(len, shapes)) != list(map(len, self.input_shapes)):
             raise ValueError(f"the network takes inputs like {self.input_shapes}, not {shapes}")
         arrays = [jnp.asarray(x, to.dtype) for x, to in zip(inputs, self.inputs, strict=True)]
@@ -107,7 +107,7 @@ def assemble(
 ) -> Network:
     """The network of what the outputs need, with the tensors sorted into weights and constants."""
     check_operators(node.operator for node in nodes)
-    needed, static, learned, kept = set(outputs), set(), set(), []
+    needed, static, learned, kept = set(outputs), set[str](), set[str](), []
     for node in reversed(nodes):
         if node.output in needed:
             kept.append(node)

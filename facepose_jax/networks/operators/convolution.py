@@ -62,7 +62,7 @@ def conv(
     sliding = window(x, size, strides, dilations, pads, auto_pad)
     taps = math.prod(size)
     if taps == group == 1:
-        y = jnp.matmul(*sliding.taps(x), kernel.reshape(inputs, outputs), precision=EXACT)
+        y = jnp.matmul(next(sliding.taps(x)), kernel.reshape(inputs, outputs), precision=EXACT)
     elif taps <= _MOST_TAPS and group == x.shape[-1] == outputs:
         y = depthwise(x, kernel.reshape(taps, outputs), sliding)
     elif taps <= _MOST_TAPS and group == 1 and inputs <= 3:

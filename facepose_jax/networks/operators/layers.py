@@ -41,7 +41,7 @@ def affine(
 
 
 def scale_and_shift(
-    scale: Any, bias: Any, mean: Any, variance: Any, epsilon: float = 1e-5
+    scale: Any, bias: Any, mean: Any, variance: Any, *, epsilon: float = 1e-5
 ) -> tuple[Any, Any]:
     """Batch normalisation as `x * scale + shift`, for NumPy's arrays or JAX's."""
     scale = scale / namespace(variance).sqrt(variance + epsilon)
@@ -63,7 +63,7 @@ def batch_normalization(
     # MXNet writes `spatial=0` beside one statistic a channel, so the shapes decide.
     if any(part.shape != x.shape[-1:] for part in (scale, bias, mean, variance)):
         raise ValueError(f"its statistics are not one for each of {x.shape[-1]} channels")
-    return affine(x, *scale_and_shift(scale, bias, mean, variance, epsilon))
+    return affine(x, *scale_and_shift(scale, bias, mean, variance, epsilon=epsilon))
 
 
 def dropout(x: Floats, ratio: Any = None, training_mode: Any = None, *, seed: int = 0) -> Floats:

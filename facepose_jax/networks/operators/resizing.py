@@ -1,5 +1,6 @@
 """Nearest-neighbour and linear resizing, with channels last."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ from facepose_jax.networks.operators.windows import Maps
 Mode = Literal["nearest", "linear"]
 Coordinates = Literal["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"]
 Rounding = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
-_ROUND = {
+_ROUND: dict[Rounding, Callable[[np.ndarray], np.ndarray]] = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
     "round_prefer_ceil": lambda at: np.floor(at + 0.5),
     "floor": np.floor,
