@@ -30,7 +30,7 @@ class Placement(eqx.Module):
         Returns:
             Each point's (x, y) in pixels.
 
-        Example:
+        Examples:
             >>> frontal = fp.Placement(jnp.zeros(3), jnp.array([100.0, 80.0]), jnp.array(50.0))
             >>> frontal.project(jnp.array([[0.5, 0.5, 0.0]])).tolist()
             [[125.0, 55.0]]

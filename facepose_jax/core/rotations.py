@@ -30,7 +30,7 @@ def pose_to_rotation(pose: Float[Array, "3"]) -> Float[Array, "3 3"]:
         The matrix that takes column vectors from the head's axes to the camera's: x to the image's
         right, y up, z towards the camera.
 
-    Example:
+    Examples:
         >>> rotation = fp.core.pose_to_rotation(jnp.radians(jnp.array([30.0, 0, 0])))
         >>> nose = rotation @ jnp.array([0.0, 0, 1])
         >>> print(f"{nose[0]:.2f} to the right, {nose[2]:.2f} forward")
@@ -87,7 +87,7 @@ def pose_to_view(pose: Float[Array, "3"]) -> Float[Array, "3"]:
     Returns:
         (azimuth, elevation, spin) in radians, with elevation within ±90°.
 
-    Example:
+    Examples:
         >>> profile_looking_up = jnp.radians(jnp.array([90.0, 20, 0]))
         >>> jnp.degrees(fp.core.pose_to_view(profile_looking_up)).round().astype(int).tolist()
         [90, 0, -20]

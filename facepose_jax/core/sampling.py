@@ -139,7 +139,7 @@ def sample(image: Shaped[Array, "height width ..."], points: Float[Array, "*n 2"
     Returns:
         Floats of shape (*n,), or (*n, channels).
 
-    Example:
+    Examples:
         >>> image = jnp.array([[0.0, 1.0], [2.0, 3.0]])
         >>> fp.core.sample(image, jnp.array([[0.5, 0.0], [0.5, 0.5]])).tolist()
         [0.5, 1.5]

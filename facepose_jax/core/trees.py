@@ -43,7 +43,7 @@ def take(tree: Tree, index: Any) -> Tree:
         The same tree of `leaf[index]`. JAX arrays stay on their device, and NumPy arrays on the
         host unless the index is being traced.
 
-    Example:
+    Examples:
         >>> faces = fp.Face(jnp.ones((5, 6, 8)), jnp.zeros((5, 2)), jnp.ones((5, 6)))
         >>> fp.core.take(faces, np.s_[:2, None]).features.shape
         (2, 1, 6, 8)

@@ -91,7 +91,7 @@ class Detector(Locator):
 
     Subclass it and write `detect`, which is called for one photo at a time.
 
-    Example:
+    Examples:
         >>> class Middle(fp.detection.Detector):
         ...     def detect(self, image):
         ...         height, width, _ = image.shape

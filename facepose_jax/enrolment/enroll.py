@@ -162,7 +162,7 @@ def enroll(
     Raises:
         MissingPeopleError: if a person has no usable photo. It holds the others' enrolment.
 
-    Example:
+    Examples:
         >>> fp.enroll({"ada": "people/ada", "bo": ["who.jpg"]}).roster.view_counts()
         {'ada': 3, 'bo': 1}
     """
@@ -209,7 +209,7 @@ def enroll_folder(folder: str | PathLike[str], **options: Any) -> Enrolment:
     Returns:
         As `enroll`.
 
-    Example:
+    Examples:
         >>> fp.enroll_folder("people").roster
         <Roster of 2 people from 6 views, as piecewise models>
     """

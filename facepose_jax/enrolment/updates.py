@@ -168,7 +168,7 @@ def remove_people(roster: Roster, names: Iterable[str]) -> Roster:
     Raises:
         ValueError: if one of them is not enrolled.
 
-    Example:
+    Examples:
         >>> fp.remove_people(fp.enroll_folder("people").roster, ["ada"]).names
         ('bo',)
     """

@@ -59,7 +59,7 @@ def evaluate_folder(
     Raises:
         ValueError: if there is no new photo of an enrolled person.
 
-    Example:
+    Examples:
         >>> done = fp.evaluate_folder(fp.enroll_folder("people").roster, {"bo": ["who.jpg"]})
         >>> fp.metrics.rank_error(done.scores, done.truth).errors
         0

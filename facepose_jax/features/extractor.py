@@ -29,7 +29,7 @@ class Extractor(eqx.Module):
         traceable: whether JAX can trace `extract`. If not, as with ONNX Runtime or PyTorch, it
             runs outside `jit` on NumPy arrays, one face at a time.
 
-    Example:
+    Examples:
         >>> class Pixels(fp.features.Extractor):
         ...     colour = True
         ...     crop = fp.features.Crop(pixels=8, span=1.0)
@@ -122,7 +122,7 @@ def describe(
     Returns:
         A vector and a weight for each node, with the face's azimuth and elevation in radians.
 
-    Example:
+    Examples:
         >>> recognizer, image = fp.default_recognizer(), fp.read_image("who.jpg")
         >>> (result,) = fp.examine([image])
         >>> jax.jit(fp.describe)(recognizer.describer, image, result.location).features.shape

@@ -91,7 +91,7 @@ def gabor_bank(
     Raises:
         ValueError: if an argument is not positive, or the bank would be unreasonably large.
 
-    Example:
+    Examples:
         >>> bank = fp.gabor.gabor_bank()
         >>> bank.size, [round(width, 1) for width in bank.widths]
         (40, [4.0, 5.7, 8.0, 11.3, 16.0])

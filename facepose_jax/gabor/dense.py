@@ -114,7 +114,7 @@ def transform(
     Raises:
         ValueError: if the image is not gray floats, or the stride is below 1.
 
-    Example:
+    Examples:
         >>> bank = fp.gabor.gabor_bank(scales=1, directions=4)
         >>> stripes = jnp.tile(jnp.array([[1.0], [0], [-1], [0]]), (8, 32))  # Vary along y.
         >>> responses = jax.jit(fp.gabor.transform)(bank, stripes)

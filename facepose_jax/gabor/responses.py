@@ -83,7 +83,7 @@ def jets(
     Raises:
         ValueError: if the image is not gray floats, or the points have another shape.
 
-    Example:
+    Examples:
         >>> stripes = jnp.tile(jnp.array([1.0, 0, -1, 0]), (64, 16))  # Kernel 0's wavelength.
         >>> jets = jax.jit(fp.gabor.jets)(fp.gabor.gabor_bank(), stripes, jnp.array([[31.5, 32]]))
         >>> jets.shape, int(fp.gabor.magnitude(jets).argmax())

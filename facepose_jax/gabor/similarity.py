@@ -34,7 +34,7 @@ def magnitude_similarity(first: Jet, second: Jet) -> Float[Array, ""]:
     Returns:
         From 0 to 1. It is 0 if either jet is zero.
 
-    Example:
+    Examples:
         >>> first, second = jnp.array([3 + 0j, 4j]), jnp.array([4j, -3 + 0j])
         >>> round(float(fp.gabor.magnitude_similarity(first, second)), 2)
         0.96
@@ -56,7 +56,7 @@ def displacement(bank: GaborBank, first: Jet, second: Jet) -> Float[Array, "2"]:
     Returns:
         The (x, y) in pixels to add to `second`'s position to reach the point that `first` shows.
 
-    Example:
+    Examples:
         >>> bank, image = fp.gabor.gabor_bank(), jax.random.uniform(jax.random.key(0), (128, 128))
         >>> first, second = jax.jit(fp.gabor.jets)(bank, image, jnp.array([[66.0, 63], [64, 64]]))
         >>> jax.jit(fp.gabor.displacement)(bank, first, second).round().tolist()

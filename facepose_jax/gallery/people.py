@@ -51,7 +51,7 @@ def enroll(kind: PersonModel, views: Face) -> Gallery:
     Returns:
         The people in the order of `views`. Anybody without a usable view is an empty place.
 
-    Example:
+    Examples:
         >>> views = fp.Face(jnp.ones((5, 3, 6, 8)), jnp.zeros((5, 3, 2)), jnp.ones((5, 3, 6)))
         >>> people = fp.gallery.enroll(fp.gallery.Implicit(fp.implicit.LinearBasis(2)), views)
         >>> len(people), people.models.coefficients.shape

@@ -45,7 +45,7 @@ class PersonModel(eqx.Module):
         keeps_views: whether the shapes that `fit` returns depend on the number of views. Such
             arrays are padded with zeros to the largest in the gallery.
 
-    Example:
+    Examples:
         >>> class Mean(fp.gallery.PersonModel):
         ...     def fit(self, views):
         ...         weights = views.weights[..., None]

@@ -123,7 +123,7 @@ def score(gallery: Gallery | ShardedGallery, probes: Face) -> Float[Array, "*pro
     Returns:
         A score for each probe and person. Higher is a better match; an empty place scores -inf.
 
-    Example:
+    Examples:
         >>> features = jnp.eye(2).reshape(2, 1, 1, 2)  # one view of one node a person
         >>> views = fp.Face(features, jnp.zeros((2, 1, 2)), jnp.ones((2, 1, 1)))
         >>> people = fp.gallery.enroll(fp.gallery.Templates(), views)
@@ -173,7 +173,7 @@ def top_k(gallery: Gallery | ShardedGallery, probes: Face, *, k: int) -> Matches
     Returns:
         The people and their scores, best first. Of equal scores, the lower index comes first.
 
-    Example:
+    Examples:
         >>> features = jnp.eye(3).reshape(3, 1, 1, 3)  # one view of one node a person
         >>> views = fp.Face(features, jnp.zeros((3, 1, 2)), jnp.ones((3, 1, 1)))
         >>> people = fp.gallery.enroll(fp.gallery.Templates(), views)

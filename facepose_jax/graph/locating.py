@@ -102,7 +102,7 @@ def locate(graph: FaceGraph, image: Image, *, smallest_face: float | None = None
     Returns:
         A location in the image's pixels. There is always one, so check its `found`.
 
-    Example:
+    Examples:
         >>> location = jax.jit(fp.locate)(fp.default_recognizer().graph, fp.read_image("who.jpg"))
         >>> bool(location.found), location.landmarks.shape
         (True, (47, 2))

@@ -57,7 +57,7 @@ def log_likelihood(model: Hmm, frames: Frames, length: Length = None) -> Float[A
     Raises:
         ValueError: if the frames don't suit the model, or are fewer than its states.
 
-    Example:
+    Examples:
         >>> step = jnp.array([[0.0], [0], [1], [1]])
         >>> model = jax.jit(fp.hmm.initial_hmm, static_argnums=1)(step[None], 2)
         >>> score = jax.jit(fp.hmm.log_likelihood)
@@ -115,7 +115,7 @@ def viterbi(model: Hmm, frames: Frames, length: Length = None) -> Alignment:
     Raises:
         ValueError: if the model is stacked, or the frames don't suit it.
 
-    Example:
+    Examples:
         >>> model = jax.jit(fp.hmm.initial_hmm, static_argnums=1)(jnp.array([[[0.0], [1]]]), 2)
         >>> jax.jit(fp.hmm.viterbi)(model, jnp.array([[0.0], [0], [0], [1]])).states.tolist()
         [0, 0, 0, 1]

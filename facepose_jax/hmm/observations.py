@@ -27,7 +27,7 @@ def column_strips(
     Returns:
         A frame for each strip, with its `width * height` pixels column by column.
 
-    Example:
+    Examples:
         >>> fp.hmm.column_strips(jnp.array([[1.0, 2, 3], [4, 5, 6]])).tolist()
         [[1.0, 4.0], [2.0, 5.0], [3.0, 6.0]]
     """
@@ -49,7 +49,7 @@ def block_dct(
     Returns:
         Each block's (order + 1)(order + 2) / 2 orthonormal DCT-II coefficients, with DC first.
 
-    Example:
+    Examples:
         >>> blocks = jax.jit(fp.hmm.block_dct)(jnp.ones((16, 12)))
         >>> blocks.shape, round(float(blocks[0, 0, 0]), 3)
         ((3, 5, 15), 8.0)

@@ -143,7 +143,7 @@ def baum_welch(
     Raises:
         ValueError: if the sequences don't suit the model.
 
-    Example:
+    Examples:
         >>> sequences = jnp.array([0.0, 0, 0, 0, 3, 3]).reshape(1, 6, 1)
         >>> start = jax.jit(fp.hmm.initial_hmm, static_argnums=1)(sequences, 2)
         >>> trained = jax.jit(fp.hmm.baum_welch)(start, sequences)

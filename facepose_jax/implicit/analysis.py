@@ -83,7 +83,7 @@ def fit_analysis(
     Returns:
         A mapping to call on one face's landmarks.
 
-    Example:
+    Examples:
         >>> yaw = jnp.linspace(-1, 1, 9)[:, None]
         >>> x = jnp.hstack([-jnp.cos(yaw), jnp.cos(yaw), jnp.sin(yaw)])  # Two eyes and a nose.
         >>> landmarks = jnp.stack([x, jnp.tile(jnp.array([0.0, 0, 1]), (9, 1))], axis=-1)

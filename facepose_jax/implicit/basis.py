@@ -46,7 +46,7 @@ class LinearBasis(eqx.Module):
         Returns:
             φ(θ): 1, then (cos - 1, sin) of each angle, then the amounts.
 
-        Example:
+        Examples:
             >>> fp.implicit.LinearBasis(1)(jnp.array([jnp.pi / 2])).round(3).tolist()
             [1.0, -1.0, 1.0]
         """
@@ -127,7 +127,7 @@ def yaw_pieces(
     Returns:
         A basis whose Gaussians have a standard deviation of half a piece's range.
 
-    Example:
+    Examples:
         >>> jnp.degrees(fp.implicit.yaw_pieces(3).centres[:, 0]).round().tolist()
         [-60.0, 0.0, 60.0]
     """

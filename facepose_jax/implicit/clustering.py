@@ -30,7 +30,7 @@ def cluster_poses(
         A piece for each cluster (Eq. 7), centred on its mean. The width is the cluster's RMS
         distance from that mean, and at least 0.1 radians.
 
-    Example:
+    Examples:
         >>> yaws = jnp.array([[-1.25], [-0.75], [0.25], [0.75]])
         >>> fp.implicit.cluster_poses(yaws, 2).centres.tolist()
         [[-1.0], [0.5]]

@@ -123,7 +123,7 @@ def fit(
     Raises:
         ValueError: if the shapes disagree, or the ridge is not positive.
 
-    Example:
+    Examples:
         >>> yaws = jnp.array([[-1.0], [0.0], [1.0]])
         >>> values = jnp.sin(yaws)[:, None]  # One node with one feature.
         >>> model = jax.jit(fp.implicit.fit)(fp.implicit.LinearBasis(1), yaws, values, ridge=1e-6)

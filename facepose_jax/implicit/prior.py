@@ -84,7 +84,7 @@ def adapt(prior: Prior, views: Face) -> ImplicitModel:
     Raises:
         ValueError: if the views don't have the prior's nodes and features.
 
-    Example:
+    Examples:
         >>> mean = fp.implicit.ImplicitModel(fp.implicit.LinearBasis(1), jnp.zeros((1, 3, 1)))
         >>> offset = jnp.eye(3, 1)[None, None]  # People differ by an offset of the noise's size.
         >>> view = fp.Face(jnp.full((1, 1, 1), 4.0), jnp.zeros((1, 1)), jnp.ones((1, 1)))

@@ -125,7 +125,7 @@ def read_image(photo: Photo, *, colour: bool = False) -> Float[np.ndarray, "heig
     Raises:
         ValueError: with the cause, if it cannot be read.
 
-    Example:
+    Examples:
         >>> fp.read_image("who.jpg").shape, fp.read_image("who.jpg", colour=True).shape
         ((216, 288), (216, 288, 3))
     """

@@ -88,7 +88,7 @@ def sd18_pairs(root: str | PathLike[str]) -> list[Pair]:
     Raises:
         ValueError: if there is none.
 
-    Example:
+    Examples:
         >>> from pathlib import Path
         >>> from facepose_jax.io.mugshots import sd18_pairs
         >>> for name in ["00001_1_F.png", "00001_1_R.png", "00002_1_F.png"]:

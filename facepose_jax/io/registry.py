@@ -42,7 +42,7 @@ def register(tag: str) -> Callable[[Part], Part]:
         ValueError: if the tag belongs to something else. Defining a class again, as in a notebook,
             replaces the earlier one.
 
-    Example:
+    Examples:
         >>> @fp.register("example.Scale")
         ... class Scale(eqx.Module):
         ...     factor: float

@@ -28,7 +28,7 @@ def save(path: str | PathLike[str], value: Any) -> None:
     Raises:
         UnregisteredPartError: naming a part that is not. The file is left as it was.
 
-    Example:
+    Examples:
         >>> fp.save("basis.facepose", fp.implicit.LinearBasis(2))
         >>> fp.load("basis.facepose", fp.implicit.LinearBasis)
         LinearBasis(angles=2)

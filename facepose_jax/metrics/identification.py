@@ -18,7 +18,7 @@ def ranks(scores: Scores, truth: Truth) -> Float[np.ndarray, " probes"]:
     Returns:
         Ranks from 1. They are infinite where the true person has no score, and NaN for a stranger.
 
-    Example:
+    Examples:
         >>> fp.metrics.ranks([[0.9, 0.1], [0.5, 0.5], [0.2, 0.3]], [0, 1, -1]).tolist()
         [1.0, 2.0, nan]
     """
@@ -41,7 +41,7 @@ def cmc(scores: Scores, truth: Truth) -> Float[np.ndarray, " people"]:
     Raises:
         ValueError: if no probe shows an enrolled person.
 
-    Example:
+    Examples:
         >>> fp.metrics.cmc([[0.9, 0.1, 0.3], [0.6, 0.5, 0.2]], [0, 1]).tolist()
         [0.5, 1.0, 1.0]
     """
@@ -63,7 +63,7 @@ def rank_error(scores: Scores, truth: Truth, *, rank: int = 1) -> Rate:
     Returns:
         The errors among the probes of enrolled people, with a 95% confidence interval.
 
-    Example:
+    Examples:
         >>> rate = fp.metrics.rank_error([[0.9, 0.1], [0.6, 0.5]], [0, 1])
         >>> rate.errors, rate.trials, rate.value
         (1, 2, 0.5)

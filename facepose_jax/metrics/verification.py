@@ -107,7 +107,7 @@ def error_curve(scores: Scores, truth: Truth) -> Curve:
     Raises:
         ValueError: if there is no genuine pair, or no impostor pair.
 
-    Example:
+    Examples:
         >>> curve = fp.metrics.error_curve([[0.9, 0.1], [0.6, 0.5]], [0, 1])
         >>> curve.far.tolist(), curve.frr.tolist()
         ([0.0, 0.0, 0.5, 0.5, 1.0], [1.0, 0.5, 0.5, 0.0, 0.0])
@@ -132,7 +132,7 @@ def frr_at_far(scores: Scores, truth: Truth, far: float) -> OperatingPoint:
     Raises:
         ValueError: if `far` is out of range, or there is no genuine or no impostor pair.
 
-    Example:
+    Examples:
         >>> point = fp.metrics.frr_at_far([[0.9, 0.1], [0.6, 0.5]], [0, 1], far=0.01)
         >>> point.threshold, point.frr.value, point.resolved
         (0.6, 0.5, False)
@@ -166,7 +166,7 @@ def equal_error_rate(scores: Scores, truth: Truth) -> tuple[float, tuple[float, 
     Raises:
         ValueError: if there is no genuine pair, or no impostor pair.
 
-    Example:
+    Examples:
         >>> eer, interval = fp.metrics.equal_error_rate([[0.9, 0.1], [0.6, 0.5]], [0, 1])
         >>> eer
         0.5

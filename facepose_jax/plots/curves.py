@@ -37,7 +37,7 @@ def plot_cmc(curves: Mapping[str, ArrayLike], *, axes: Axes | None = None) -> Ax
     Returns:
         The axes drawn on.
 
-    Example:
+    Examples:
         >>> axes = fp.plots.plot_cmc({"mine": fp.metrics.cmc([[0.9, 0.1], [0.6, 0.5]], [0, 1])})
         >>> axes.lines[0].get_xydata().tolist()
         [[1.0, 0.5], [2.0, 1.0]]

@@ -57,7 +57,7 @@ def mugshot(shape: FaceShape, image: Float[Array, "height width"], location: Loc
     Returns:
         An upright gray image in [0, 1] that spans 1.9 face widths.
 
-    Example:
+    Examples:
         >>> (result,), shape = fp.examine(["who.jpg"]), fp.default_recognizer().graph.shape
         >>> jax.jit(fp.profile.mugshot)(shape, fp.read_image("who.jpg"), result.location).shape
         (64, 64)

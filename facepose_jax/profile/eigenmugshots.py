@@ -61,7 +61,7 @@ def eigenspace(images: Float[Array, "images height width"], components: int) -> 
     Raises:
         ValueError: if the images are not stacked, or cannot give that many components.
 
-    Example:
+    Examples:
         >>> images = jnp.array([[[0.0, 0.0]], [[6.0, 8.0]]])  # Two images of two pixels.
         >>> space = fp.profile.eigenspace(images, 1)
         >>> space.mean.tolist(), space.spread.round(3).tolist()

@@ -29,7 +29,7 @@ def rprop(initial_step: float = 0.01, *, largest: float = 1.0) -> optax.Gradient
     Returns:
         An optax optimiser.
 
-    Example:
+    Examples:
         >>> optimiser, x = fp.profile.rprop(0.5), jnp.array(3.0)
         >>> update, state = optimiser.update(jax.grad(jnp.square)(x), optimiser.init(x))
         >>> float(update)  # Only the gradient's sign counts.

@@ -60,7 +60,7 @@ def untrained_synthesizer(
     Raises:
         ValueError: if `target` is neither "frontal" nor "profile".
 
-    Example:
+    Examples:
         >>> typical = jnp.full((64, 64), 0.25)
         >>> network = fp.profile.untrained_synthesizer(jax.random.key(0), typical, target="profile")
         >>> round(float(network(jnp.ones((64, 64))).mean()), 3)

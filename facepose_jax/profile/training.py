@@ -37,7 +37,7 @@ def checkpoints(
     Yields:
         The network after every `every` steps, without end.
 
-    Example:
+    Examples:
         >>> def loss(slope, x, y):
         ...     return jnp.mean((slope * x - y) ** 2)
         >>> x = jnp.arange(4.0)

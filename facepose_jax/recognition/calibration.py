@@ -133,7 +133,7 @@ def calibrate(
     Raises:
         ValueError: if there are too few people, or a file cannot be read.
 
-    Example:
+    Examples:
         >>> fp.calibrate(fp.enroll_folder("people").roster, false_accepts=1e-3).false_accepts
         0.001
     """

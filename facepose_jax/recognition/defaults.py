@@ -121,7 +121,7 @@ def default_recognizer(model: str = DEFAULT_MODEL) -> Recognizer:
     Returns:
         The face graph, the Gabor features, and person models with their thresholds.
 
-    Example:
+    Examples:
         >>> sorted(fp.default_recognizer().kinds)
         ['linear', 'piecewise', 'templates']
     """
@@ -148,7 +148,7 @@ def build_recognizer(
         A recognizer for `examine` and enrolment. With another extractor or model it has no
         thresholds, so its rosters name nobody until `calibrate` has measured them.
 
-    Example:
+    Examples:
         >>> nearest = fp.build_recognizer(models={"nearest": fp.gallery.Templates()})
         >>> fp.enroll_folder("people", recognizer=nearest, report=lambda message: None).roster
         <Roster of 2 people from 6 views, as nearest models>

@@ -167,7 +167,7 @@ def examine(
         An iterator with one result for each face, or one for a photo without any, in the order of
         `photos`. A photo that cannot be read has the status "unreadable", and stops no other.
 
-    Example:
+    Examples:
         >>> (result,) = fp.examine(["who.jpg"])
         >>> result.status, result.location.landmarks.shape, result.face.features.shape
         ('ok', (47, 2), (47, 32))

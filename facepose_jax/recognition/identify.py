@@ -65,7 +65,7 @@ def identify(
         An iterator of `examine`'s results, each face with its `candidates` and `threshold`. Its
         `match` is the first candidate's name, or None for a stranger.
 
-    Example:
+    Examples:
         >>> roster = fp.enroll_folder("people").roster
         >>> (result,) = fp.identify(roster, ["who.jpg"])
         >>> result.match, [candidate.name for candidate in result.candidates]
@@ -111,7 +111,7 @@ def verify(
     Raises:
         ValueError: if nobody of that name is enrolled.
 
-    Example:
+    Examples:
         >>> roster = fp.enroll_folder("people").roster
         >>> [next(fp.verify(roster, name, ["who.jpg"])).match for name in ("ada", "bo")]
         [None, 'bo']

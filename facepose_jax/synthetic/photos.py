@@ -35,7 +35,7 @@ def random_photo(
     Returns:
         The RGB photo in [0, 1], and the rendering with its ground truth.
 
-    Example:
+    Examples:
         >>> model, key = fp.default_head_model(), jax.random.key(0)
         >>> head = jax.jit(fp.synthetic.random_head)(model, key)
         >>> shoot = jax.jit(fp.synthetic.random_photo, static_argnames="shape")

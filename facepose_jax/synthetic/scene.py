@@ -43,7 +43,7 @@ def random_scene(key: PRNGKeyArray, *, variety: Array | float = 1.0) -> Scene:
     Returns:
         A scene for `render`.
 
-    Example:
+    Examples:
         >>> scene = jax.jit(fp.synthetic.random_scene)(jax.random.key(0), variety=0.0)
         >>> float(scene.ambient), scene.expression.tolist()
         (0.5, [0.0, 0.0, 0.0, 0.0])

@@ -48,12 +48,14 @@ def _block_dct(pixels: int) -> Float[np.ndarray, "p p"]:
     return np.kron(np.eye(pixels // _BLOCK), dct / np.linalg.norm(dct, axis=1, keepdims=True))
 
 
-def small_jpeg(stream: RandomStream, image: Patch, width: Array) -> Patch:
-    """At times, the face stored 11 to 40 pixels wide with JPEG's quantisation, and enlarged."""
+def small_jpeg(
+    stream: RandomStream, image: Patch, width: Array, *, smallest: int = 11, largest: int = 40
+) -> Patch:
+    """At times, the face stored only so many pixels wide with JPEG's quantisation, and enlarged."""
     pixels = len(image) + -len(image) % _BLOCK + _BLOCK
 
     def stored() -> Patch:
-        zoom = jnp.minimum(stream.log_uniform(11, 40) / width, 1)
+        zoom = jnp.minimum(stream.log_uniform(smallest, largest) / width, 1)
         here = zoom * jnp.arange(len(image), dtype=image.dtype) + stream.uniform(0, _BLOCK - 1)
         weights = jax.nn.relu(
             1 - jnp.abs(jnp.arange(pixels, dtype=image.dtype)[:, None] - here[None])
