@@ -21,7 +21,7 @@ def matmul(a: Floats, b: Floats) -> Floats:
 
 
 def gemm(
-    a: Float[Array, "_ _"],
+    a: Floats,
     b: Float[Array, "_ _"],
     c: Floats | None = None,
     *,
@@ -29,9 +29,8 @@ def gemm(
     beta: float = 1.0,
     transA: int = 0,
     transB: int = 0,
-) -> Float[Array, "rows columns"]:
-    formula = f"{'ki' if transA else 'ik'},{'jk' if transB else 'kj'}->ij"
-    product = alpha * jnp.einsum(formula, a, b, precision=EXACT)
+) -> Float[Array, "... columns"]:
+    product = alpha * jnp.tensordot(a, b, (-2 if transA else -1, transB), precision=EXACT)
     return product if c is None else product + jnp.broadcast_to(beta * c, product.shape)
 
 
@@ -42,7 +41,7 @@ def affine(
 
 
 def scale_and_shift(
-    scale: Any, bias: Any, mean: Any, variance: Any, epsilon: float = 1e-5
+    scale: Any, bias: Any, mean: Any, variance: Any, *, epsilon: float = 1e-5
 ) -> tuple[Any, Any]:
     """Batch normalisation as `x * scale + shift`, for NumPy's arrays or JAX's."""
     scale = scale / namespace(variance).sqrt(variance + epsilon)
@@ -64,7 +63,7 @@ def batch_normalization(
     # MXNet writes `spatial=0` beside one statistic a channel, so the shapes decide.
     if any(part.shape != x.shape[-1:] for part in (scale, bias, mean, variance)):
         raise ValueError(f"its statistics are not one for each of {x.shape[-1]} channels")
-    return affine(x, *scale_and_shift(scale, bias, mean, variance, epsilon))
+    return affine(x, *scale_and_shift(scale, bias, mean, variance, epsilon=epsilon))
 
 
 def dropout(x: Floats, ratio: Any = None, training_mode: Any = None, *, seed: int = 0) -> Floats:
