@@ -119,6 +119,8 @@ def _features(x: _Inputs) -> Iterator[Entry]:
     for function in (features.upright_angles, features.upright_landmarks):
         yield _call(function, x.at)
     yield _call(features.upright_crop, x.image, x.at, pixels=32)
+    alignment = features.pose_alignment(shape, pixels=32)
+    yield _call(features.Alignment.cut, alignment, x.random(*x.image.shape, 3), x.at)
     yield _call(features.measure, describer.bank, x.image, x.at)
     yield _call(features.distil, describer, x.faces(features=104))
     yield _call(features.describe, describer, x.image, x.at)
@@ -198,7 +200,7 @@ def _gallery(x: _Inputs) -> Iterator[Entry]:
     fused = gallery.Fused(x.kind), x.faces(x.count, 4, nodes=49)
     yield _call(gallery.enroll, *fused, of="Fused")
     yield _call(gallery.score, x.like(gallery.enroll, *fused), take(fused[1], 0), of="Fused")
-    for kind in (linear, x.kind, gallery.Templates(), hmms):
+    for kind in (linear, x.kind, gallery.Templates(), gallery.Mean(), hmms):
         yield _call(gallery.enroll, kind, x.everybody, of=type(kind).__name__)
         enrolled = x.like(gallery.enroll, kind, x.everybody)
         yield _call(gallery.score, enrolled, x.probes, of=type(kind).__name__)

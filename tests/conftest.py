@@ -13,12 +13,14 @@ import pytest
 from jax.experimental.compilation_cache import compilation_cache
 from PIL import Image
 
-from facepose_jax import default_head_model, default_recognizer
+from facepose_jax import default_head_model, default_recognizer, sface_recognizer
 from facepose_jax.synthetic import random_head, random_photo
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 # Commands that tests start must not write to the user's own cache.
 os.environ["FACEPOSE_COMPILED"] = ""
+# No test may reach the real hub.
+os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["MPLBACKEND"] = "agg"
 # Compiling takes most of the tests' time, and these make it four times quicker. XLA_FLAGS=" "
 # tests the code that users get.
@@ -58,6 +60,13 @@ def data():
     if "FACEPOSE_DATA" not in os.environ:
         pytest.skip("FACEPOSE_DATA does not name the folder of data sets")
     return Path(os.environ["FACEPOSE_DATA"])
+
+
+@pytest.fixture(scope="module")
+def sface(data):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FACEPOSE_MODELS", str(data / "models"))
+        yield sface_recognizer()
 
 
 @pytest.fixture

@@ -21,6 +21,8 @@ UNTRACED = {
     "take",
     "gabor_bank",
     "yaw_pieces",
+    "five_point_alignment",
+    "pose_alignment",
     "train_graph",
     "checkpoints",
     "rprop",

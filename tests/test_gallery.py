@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facepose_jax import Face, gallery, load, save
-from facepose_jax.gallery import Adapted, Gallery, Implicit, Templates, cosines, search
+from facepose_jax.gallery import Adapted, Gallery, Implicit, Mean, Templates, cosines, search
 from facepose_jax.gallery.person_model import values_per_person
 from facepose_jax.implicit import ImplicitModel, LinearBasis, Mirror, Prior, adapt, fit, yaw_pieces
 
@@ -16,8 +16,8 @@ PRIOR = Prior(
 )
 every_kind = pytest.mark.parametrize(
     "kind",
-    [Implicit(LinearBasis(2)), Implicit(yaw_pieces(3)), Adapted(PRIOR), Templates()],
-    ids=["linear", "piecewise", "adapted", "templates"],
+    [Implicit(LinearBasis(2)), Implicit(yaw_pieces(3)), Adapted(PRIOR), Templates(), Mean()],
+    ids=["linear", "piecewise", "adapted", "templates", "mean"],
 )
 enroll, score = jax.jit(gallery.enroll), jax.jit(gallery.score)
 
@@ -45,6 +45,9 @@ def plain_score(kind, views, probe):
         return max(
             cosine(probe, view) for view in np.sqrt(views.weights)[..., None] * views.features
         )
+    if isinstance(kind, Mean):
+        weights = np.broadcast_to(views.weights[..., None], views.features.shape)
+        return cosine(probe, np.average(views.features, axis=0, weights=weights))
     if isinstance(kind, Adapted):
         usual = PRIOR.mean(probe.angles)
         own = Face(probe.features - usual, probe.angles, probe.weights)
