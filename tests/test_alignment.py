@@ -59,7 +59,9 @@ def test_the_location_in_the_crop_lies_on_the_template(graph, image):
     alignment = pose_alignment(graph.shape)
     _, moved = jax.jit(Alignment.__call__)(alignment, image, head(graph, (0, 0, 40)))
     np.testing.assert_allclose(np.asarray(moved.landmarks)[list(alignment.nodes)], ARCFACE, atol=4)
-    np.testing.assert_allclose(_project(moved.placement, graph.shape.nodes), moved.landmarks, atol=1e-3)
+    np.testing.assert_allclose(
+        _project(moved.placement, graph.shape.nodes), moved.landmarks, atol=1e-3
+    )
 
 
 def test_a_window_gives_the_crop_of_the_whole_photo_with_its_black_border(graph, image):

@@ -114,7 +114,10 @@ def test_a_gallery_holds_its_network_and_names_people_once_calibrated(tmp_path, 
     who, gallery = tmp_path / "who.png", tmp_path / "gallery"
     ImageOps.expand(Image.open(tmp_path / "people/p3/0.jpg"), 7).save(who)
     file = save_stand_in(tmp_path / "network.onnx")
-    assert facepose("enroll", gallery, tmp_path / "people", "--recognizer", file, "--bgr").exit_code == 0
+    assert (
+        facepose("enroll", gallery, tmp_path / "people", "--recognizer", file, "--bgr").exit_code
+        == 0
+    )
     other = facepose("enroll", gallery, tmp_path / "people", "--recognizer", file)
     assert other.exit_code == 1 and "keeps the recognizer" in other.stderr
     file.unlink()

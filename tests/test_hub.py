@@ -41,7 +41,10 @@ def forget_the_client():
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server, pytest.MonkeyPatch.context() as patch:
+    with (
+        ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         for name, value in {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",

@@ -1,6 +1,7 @@
 """LFW's news photos: its pairs, and an open-set protocol."""
 
 from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 import facepose_jax as fp
-from experiments import data
+from experiments import data, protocols
 from experiments.benchmark import GABOR, Row, System
 from experiments.everyday.pairs import Pair, pair_row
 
@@ -50,7 +51,9 @@ def _open_set_rows(system: System) -> list[Row]:
 
     def theirs(peer: Any) -> str:
         scores = peer.scores(people.values(), map(central, paths))
-        return rates([list(people)[x.argmax()] if x.max() >= peer.threshold else "" for x in scores])
+        return rates(
+            [list(people)[x.argmax()] if x.max() >= peer.threshold else "" for x in scores]
+        )
 
     thrown_out = sum(result.status == "someone_else" for result in done.skipped)
     photos = sum(map(len, enrolled.values()))
@@ -78,6 +81,26 @@ def _pairs() -> list[Pair]:
     return pairs
 
 
+def _faces_in_box(paths: list[Path], recognizer: fp.Recognizer) -> fp.Face:
+    return protocols.faces_in(paths, recognizer=recognizer, boxes=[_SUBJECT] * len(paths))
+
+
+def _central_faces(paths: list[Path], recognizer: fp.Recognizer) -> fp.Face:
+    """Of each photo's large faces, the nearest to its middle, as the peer takes it."""
+
+    def offset(result: fp.Result) -> float:
+        return (
+            0
+            if result.face is None
+            else np.hypot(*(result.location.box.reshape(2, 2).mean(0) - 125))
+        )
+
+    results = fp.examine(paths, recognizer=recognizer, max_faces=3, smallest_face=40)
+    chosen = [min(own, key=offset) for _, own in groupby(results, lambda result: result.photo)]
+    return protocols.faces_in(chosen, recognizer=recognizer)
+
+
 def rows(_: str, system: System = GABOR) -> list[Row]:
     target = system.target(">= 90%", ">= 99.5%")
-    return [*_open_set_rows(system), pair_row("LFW pairs", target, _pairs(), system, _SUBJECT)]
+    subjects = _central_faces if system.name == "sface" else _faces_in_box
+    return [*_open_set_rows(system), pair_row("LFW pairs", target, _pairs(), system, subjects)]

@@ -1,11 +1,12 @@
 """Verification of listed pairs of photos, in two folds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+import facepose_jax as fp
 from experiments import protocols
 from experiments.benchmark import Row, System
 from facepose_jax.core import stack, take
@@ -28,10 +29,16 @@ def accuracy(scores: np.ndarray, same: np.ndarray) -> float:
     return (right(0, best[1]) + right(1, best[0])) / 2
 
 
-def pair_row(title: str, target: str, pairs: Sequence[Pair], system: System, box: Any = None) -> Row:
-    """A pair's score is the mean of enrolling either photo. `box` points out every face."""
+def pair_row(
+    title: str,
+    target: str,
+    pairs: Sequence[Pair],
+    system: System,
+    faces_in: Callable[..., fp.Face] = protocols.faces_in,
+) -> Row:
+    """A pair's score is the mean of enrolling either photo."""
     paths, recognizer = sorted({path for pair in pairs for path in pair[:2]}), system.recognizer
-    faces = protocols.faces_in(paths, recognizer=recognizer, boxes=[box] * len(paths))
+    faces = faces_in(paths, recognizer=recognizer)
     index = np.array([[paths.index(path) for path in pair[:2]] for pair in pairs])
     kind, scores = recognizer.kind(recognizer.default_model), []
     for part in np.split(index, len(index) // 50):

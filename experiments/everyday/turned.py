@@ -38,4 +38,7 @@ def _row(title: str, photos: list[Image.Image], system: System) -> Row:
 def rows(split: str, system: System = GABOR) -> list[Row]:
     london = [path for person in data.people("london", split) for path in data.london(person)[:5]]
     news = [central(own[0]) for own in photos_by_name().values()][:300]
-    return [_row("London, five views", list(map(Image.open, london)), system), _row("LFW", news, system)]
+    return [
+        _row("London, five views", list(map(Image.open, london)), system),
+        _row("LFW", news, system),
+    ]

@@ -23,7 +23,9 @@ _YAW_BINS = ["under 60°", "60° to 75°", "75° to 84°", "over 84°"]
 
 
 @jax.jit
-def _plain_and_mirrored(embedder: fp.features.Embedder, canvas: Canvas, at: fp.Location) -> jax.Array:
+def _plain_and_mirrored(
+    embedder: fp.features.Embedder, canvas: Canvas, at: fp.Location
+) -> jax.Array:
     crop = embedder.alignment.cut(canvas.image, canvas.location_here(at))
     return embedder.embed(jax.numpy.stack([crop, crop[:, ::-1]]))
 
@@ -45,7 +47,9 @@ def run(split: str, network: Path | None = None) -> Findings:
     sets = {"CFP": profile_protocol(), "London": p4_protocol(split, (0, 4, 5, 9))}
     figure, plots = panels(list(sets), "Yaw", "z")
     for axes, (name, (frontal, profiles, truth)) in zip(plots, sets.items(), strict=True):
-        enrolled = unit(np.array([r.face.features[0] for r in fp.examine(frontal, recognizer=recognizer)]))
+        enrolled = unit(
+            np.array([r.face.features[0] for r in fp.examine(frontal, recognizer=recognizer)])
+        )
         results = list(fp.examine(profiles, recognizer=recognizer))
         truth = truth[[result.face is not None for result in results]]
         found, rows = [result for result in results if result.face is not None], []
@@ -53,7 +57,10 @@ def run(split: str, network: Path | None = None) -> Findings:
         both = {crop: _embeddings(embedder, found) for crop, embedder in embedders.items()}
         for crop, passes in product(both, (1, 2)):
             scores = np.asarray(unit(both[crop][:, :passes].sum(axis=1)) @ enrolled.T)
-            by_yaw = {_YAW_BINS[i]: z_score(scores[bins == i], truth[bins == i]) for i in sorted(set(bins))}
+            by_yaw = {
+                _YAW_BINS[i]: z_score(scores[bins == i], truth[bins == i])
+                for i in sorted(set(bins))
+            }
             label = crop + ", and mirrored" * (passes - 1)
             rows.append([label, figures(scores, truth), *(f"{z:.2f}" for z in by_yaw.values())])
             axes.plot(list(by_yaw), list(by_yaw.values()), label=label)

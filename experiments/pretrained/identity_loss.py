@@ -35,7 +35,9 @@ def _photos() -> list[Array]:
     """Three photos of one rendered head."""
     model, keys = fp.default_head_model(), jax.random.split(jax.random.key(3), 4)
     head = jax.jit(fp.synthetic.random_head)(model, keys[0])
-    shoot = jax.jit(partial(fp.synthetic.random_photo, shape=(_PIXELS,) * 2, face_share=0.5, variety=0.2))
+    shoot = jax.jit(
+        partial(fp.synthetic.random_photo, shape=(_PIXELS,) * 2, face_share=0.5, variety=0.2)
+    )
     poses = np.radians(np.float32([(15, 0, 0), (-10, 5, 0), (0, -8, 0)]))
     return [shoot(model, head, *own)[0] for own in zip(poses, keys[1:], strict=True)]
 

@@ -36,14 +36,21 @@ def _celebrities(recognizer: fp.Recognizer) -> Iterator[Trial]:
     for count in 1, 3, 10:
         yield f"CFP, {count} frontal", take(faces, index[:, :count]), probes, truth
     for count in 2, 9:
-        yield f"CFP, {count} and a profile", take(faces, index[:, [*range(count), 10]]), probes, truth
+        yield (
+            f"CFP, {count} and a profile",
+            take(faces, index[:, [*range(count), 10]]),
+            probes,
+            truth,
+        )
 
 
 def run(split: str, network: Path | None = None) -> Findings:
     recognizer, rows, z_scores = recognizer_of(network), [], []
     names = ["mean", "mean of unit vectors", "templates", "linear", "piecewise"]
     for title, views, probes, truth in (*_pointing(split, recognizer), *_celebrities(recognizer)):
-        scores = {name: protocols.match(kind, views, probes) for name, kind in recognizer.kinds.items()}
+        scores = {
+            name: protocols.match(kind, views, probes) for name, kind in recognizer.kinds.items()
+        }
         alike = replace(views, features=unit(views.features))
         scores[names[1]] = protocols.match(recognizer.kind("mean"), alike, probes)
         rows.append([title, *(figures(scores[name], truth) for name in names)])

@@ -16,7 +16,12 @@ _GRAPH = """
         f = Flatten (e)
         embedding = Gemm <transB = 1> (f, dense)
     }"""
-_SHAPES = {"first": (16, 3, 4, 4), "second": (32, 16, 3, 3), "third": (32, 32, 3, 3), "dense": (64, 512)}
+_SHAPES = {
+    "first": (16, 3, 4, 4),
+    "second": (32, 16, 3, 3),
+    "third": (32, 32, 3, 3),
+    "dense": (64, 512),
+}
 
 
 def save_stand_in(path: Path, seed: int = 0) -> Path:

@@ -91,7 +91,9 @@ def _laboratory_sites(recognizer: fp.Recognizer) -> Iterator[Site]:
     later = [photo for photo in photos if photo.series == 2][::3]
     photos = [photo for photo in photos if photo.series == 1] + later
     seen = list(zip(photos, _examined(recognizer, [x.path for x in photos]), strict=True))
-    people = [[both for both in seen if both[0].person == x] for x in data.people("pointing04", "train")]
+    people = [
+        [both for both in seen if both[0].person == x] for x in data.people("pointing04", "train")
+    ]
     probes = [[result for photo, result in own if photo.series == 2] for own in people]
     for yaws, pitches in ([0], [0]), ([-45, 0, 45], [0]), (range(-90, 91), range(-30, 31)):
         enrolled = [

@@ -1,6 +1,6 @@
 """Fits how each person model scores with the wrong person, on training people and open faces."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
@@ -131,7 +131,7 @@ def _impostor_rows(recognizer: fp.Recognizer, model: str, site: Site, count: int
     return rng.choice(np.concatenate(rows), count)
 
 
-def _fit(rows: np.ndarray, bare: np.ndarray, cohort: Cohort) -> fp.Impostors:
+def _fit(rows: np.ndarray, bare: np.ndarray, blank: fp.Impostors) -> fp.Impostors:
     """Regressions of the scores, and of their distances from that, on the conditions."""
     given, scores = rows[:, :-1], rows[:, -1]
     mean = np.linalg.lstsq(given, scores)[0]
@@ -142,15 +142,18 @@ def _fit(rows: np.ndarray, bare: np.ndarray, cohort: Cohort) -> fp.Impostors:
     # The tail that a threshold's own margin leaves. Identical covers are too rare to set it.
     z = -np.vectorize(NormalDist().inv_cdf)(AIM * shares)
     skew = np.max((np.quantile((misses / (given @ spread))[bare], 1 - shares) - z) / (z * z - 1))
-    weights = (tuple(x.round(4).tolist()) for x in (mean, spread))
-    return fp.Impostors(*weights, round(max(float(skew), 0), 3), _CAMERA, cohort=cohort)
+    mean, spread = (tuple(x.round(4).tolist()) for x in (mean, spread))
+    return replace(blank, mean=mean, spread=spread, skew=round(max(float(skew), 0), 3))
 
 
 def impostors_of(
-    recognizer: fp.Recognizer, cohort: Cohort, sites: Iterable[tuple[Site, float]] | None = None
+    recognizer: fp.Recognizer,
+    cohort: Cohort,
+    sites: Iterable[tuple[Site, float]] | None = None,
+    kind: Callable[..., fp.Impostors] = fp.Impostors,
 ) -> dict[str, fp.Impostors]:
     """For each of its models; by default from gray galleries of 1 to 65 photos a person."""
-    blank = fp.Impostors((0,) * 8, (1,) * 8, 0, 0, cohort=cohort)
+    blank = kind((0,) * 8, (1,) * 8, 0, _CAMERA, cohort=cohort)
     recognizer = replace(recognizer, impostors=dict.fromkeys(recognizer.kinds, blank))
     rows: dict[str, list[np.ndarray]] = {model: [] for model in recognizer.kinds}
     bare = []
@@ -158,6 +161,6 @@ def impostors_of(
         bare += [not site.covered] * (count := int(share * _SCORES_PER_SITE))
         for model, own in rows.items():
             own.append(_impostor_rows(recognizer, model, site, count))
-    fits = {model: _fit(np.concatenate(own), np.array(bare), cohort) for model, own in rows.items()}
+    fits = {model: _fit(np.concatenate(own), np.array(bare), blank) for model, own in rows.items()}
     print(fits)
     return fits

@@ -32,6 +32,8 @@ class Conditions(NamedTuple):
         person_covered: that of the person's most covered view, or NaN if it is not known.
         probe_spread: the probe's `cohort_spread`.
         person_spread: that of the person's views.
+        probe_weakness: the probe's `Impostors.weakness`.
+        person_weakness: that of the person's views.
     """
 
     coverage: ArrayLike
@@ -41,13 +43,15 @@ class Conditions(NamedTuple):
     person_covered: ArrayLike = 0.0
     probe_spread: ArrayLike = 0.0
     person_spread: ArrayLike = 0.0
+    probe_weakness: ArrayLike = 0.0
+    person_weakness: ArrayLike = 0.0
 
     @property
     def both_covered(self) -> np.ndarray:
         """From 0 if either side is bare to 1 if both are plainly covered, or may be."""
         return np.minimum(np.fmin(self.probe_covered, self.person_covered) / _PLAINLY_COVERED, 1)
 
-    def terms(self) -> Float[np.ndarray, "*people 8"]:
+    def terms(self) -> Float[np.ndarray, "*people 9"]:
         """The regressors of the scores' mean and spread. Statistics may use only the first few."""
         pose = self.coverage, self.coverage * np.sin(self.azimuth) ** 2
         views = np.log(np.clip(self.views, 1, _MOST_VIEWS))
@@ -55,4 +59,5 @@ class Conditions(NamedTuple):
             (self.probe_covered, self.both_covered),
             (self.probe_spread, self.person_spread),
         )
-        return np.stack(np.broadcast_arrays(1.0, *pose, views, *cover, *cohort), axis=-1)
+        weak = np.minimum(self.probe_weakness, self.person_weakness) * self.coverage
+        return np.stack(np.broadcast_arrays(1.0, *pose, views, *cover, *cohort, weak), axis=-1)

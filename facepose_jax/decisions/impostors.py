@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from statistics import NormalDist, median
+from typing import ClassVar
 
 import numpy as np
 from jax.tree_util import register_dataclass
 from jaxtyping import Float
 
+from facepose_jax.core.face import Face
 from facepose_jax.decisions.cohort import Cohort
 from facepose_jax.io.registry import register
 
@@ -45,8 +47,8 @@ class Impostors:
 
     Attributes:
         mean: the weights of a linear regression on a constant, the pose's coverage, that in
-            profile, and the log of the number of views. Four more may follow, for covered faces and
-            for the cohort.
+            profile, and the log of the number of views. Five more may follow, for covered faces, for
+            the cohort and for weak features.
         spread: likewise, for the standard deviation.
         skew: how much heavier the upper tail is than a Gaussian's, since some people look alike.
         camera: by how many deviations a shared camera, room or light may raise the scores.
@@ -64,11 +66,17 @@ class Impostors:
     centred: bool = field(default=True, metadata=_STATIC)
     fingerprint: str | None = field(default=None, metadata=_STATIC)
     cohort: Cohort | None = field(default=None, repr=False, compare=False)
+    # There is no threshold for two faces of which more than this share is covered in both.
+    most_shared_cover: ClassVar[float] = 1.0
 
     @property
     def knows_covers(self) -> bool:
         """Whether it was measured on covered faces too."""
         return len(self.mean) > POSE_TERMS
+
+    def weakness(self, faces: Face) -> float:
+        """How poor one face's features are, or those of several, from 0 to 1. Here it is unknown."""
+        return 0.0
 
     def moments(self, given: Terms) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation under these conditions."""

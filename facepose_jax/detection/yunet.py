@@ -18,7 +18,7 @@ from facepose_jax.runtime.compiled import kept_jit
 _STRIDES = 8, 16, 32
 # The width at which YuNet is shown the narrowest face that is asked for.
 _NARROWEST = 20
-_LEAST_SCORE, _MOST_OVERLAP, _MOST_CELLS = 0.6, 0.3, 1024
+_LEAST_SCORE, _MOST_OVERLAP, _MOST_CELLS = 0.5, 0.3, 1024
 
 
 class Proposals(NamedTuple):

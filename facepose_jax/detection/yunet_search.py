@@ -23,8 +23,8 @@ from facepose_jax.graph.locating import usual_smallest_face
 from facepose_jax.io.registry import register
 from facepose_jax.networks import Network
 
-# How much YuNet's log-odds count beside the graph's. Together they beat either one on FDDB.
-_WEIGHT = 7.0
+# YuNet's log-odds, as those of the graph's own search. Chosen for 0.04 false faces a photo on FDDB.
+_WEIGHT, _BIAS = 5.0, 3.0
 _SPARE_PROPOSALS = 2
 # YuNet's faces span about this range of widths, so a finer search needs a coarse one beside it.
 _RANGE = 25
@@ -62,7 +62,7 @@ class YuNetSearch(Locator):
         for index in np.argsort(-scores)[: len(widths) * most + _SPARE_PROPOSALS]:
             points = np.full((len(graph.shape.names), 2), np.nan, np.float32)
             points[list(five_nodes(graph.shape))] = found.points[index]
-            odds = np.float32(_WEIGHT * np.log(scores[index] / (1 - scores[index])))
+            odds = np.float32(_BIAS + _WEIGHT * np.log(scores[index] / (1 - scores[index])))
             faces.append(fit_landmarks(graph, gray, points, odds))
         return distinct_faces(sorted(faces, key=lambda face: -best_confidence([face])))
 

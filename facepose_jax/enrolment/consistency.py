@@ -81,6 +81,8 @@ def z_scores(
         person_covered=(covered * members).max(axis=1),
         probe_spread=np.array(list(map(spread, range(count))))[:, None],
         person_spread=np.array(list(map(spread, members))),
+        probe_weakness=np.array(list(map(impostors.weakness, faces)))[:, None],
+        person_weakness=np.array([impostors.weakness(take(batch, own)) for own in members]),
     )
     scores = _cross_scores(roster.kind, as_batch(faces), np.pad(members, (0, BATCH - count)))
     return impostors.standardise(np.asarray(scores)[:count, :count], given.terms())

@@ -60,6 +60,7 @@ class _Person(NamedTuple):
     least_covered: float
     most_covered: float
     spread: float
+    weakness: float
 
 
 class _People:
@@ -74,11 +75,16 @@ class _People:
     def spread(self, faces: Face) -> float:
         return 0.0 if self._cohort is None else cohort_spread(self._cohort, faces)
 
+    def weakness(self, faces: Face) -> float:
+        return 0.0 if self.impostors is None else self.impostors.weakness(faces)
+
     def __getitem__(self, index: int) -> _Person:
         if index not in self._known:
             faces, covered = take((self._faces, self._covered), self._owned[index])
             least, most = float(covered.min()), float(covered.max())
-            self._known[index] = _Person(view_angles(faces), least, most, self.spread(faces))
+            self._known[index] = _Person(
+                view_angles(faces), least, most, self.spread(faces), self.weakness(faces)
+            )
         return self._known[index]
 
 
@@ -126,12 +132,14 @@ class Matcher:
     def conditions(self, result: Result, people: Iterable[int]) -> Conditions:
         """What a face's score with each of these people depends on, were it an impostor's."""
         assert result.face is not None
-        own, _, covered, spreads = zip(*(self._people[person] for person in people), strict=True)
+        summaries = (self._people[person] for person in people)
+        own, _, covered, spreads, weaknesses = zip(*summaries, strict=True)
         counts, angles = np.array(list(map(len, own))), view_angles(result.face)
         near = np.maximum.reduceat(closeness(np.concatenate(own), angles), counts.cumsum() - counts)
         return Conditions(
             near, angles[0], counts, result.covered, np.array(covered),
             self._people.spread(result.face), np.array(spreads),
+            self._people.weakness(result.face), np.array(weaknesses),
         )  # fmt: skip
 
     def obstacle(self, result: Result, person: int) -> str | None:
@@ -143,6 +151,11 @@ class Matcher:
         if self._people[person].least_covered > MOST_COVERED:
             return _PERSON_OBSCURED
         if not self.impostors.knows_covers and self.conditions(result, [person]).both_covered > 0.5:
+            return _BOTH_COVERED
+        if (
+            min(result.covered, self._people[person].most_covered)
+            > self.impostors.most_shared_cover
+        ):
             return _BOTH_COVERED
         return None
 
