@@ -11,6 +11,7 @@ nav:
   - tutorial.md
   - command-line.md
   - How to:
+      - pretrained.md
       - decisions.md
       - evaluation.md
       - profiles.md
@@ -32,6 +33,7 @@ nav:
   - Measurements:
       - results.md
       - results-everyday.md
+      - results-pretrained.md
       - results-huesken.md
       - results-wallhoff.md
       - speed.md

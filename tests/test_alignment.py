@@ -12,7 +12,8 @@ from facepose_jax.features import Alignment, five_point_alignment, pose_alignmen
 
 # InsightFace's published template.
 ARCFACE = [
-    (38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366), (41.5493, 92.3655), (70.7299, 92.2041)
+    (38.2946, 51.6963), (73.5318, 51.5014), (56.0252, 71.7366),
+    (41.5493, 92.3655), (70.7299, 92.2041)
 ]  # fmt: skip
 CUT, FRAME = jax.jit(Alignment.cut), jax.jit(Alignment.frame)
 _project = jax.jit(fp.Placement.project)

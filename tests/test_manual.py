@@ -13,6 +13,8 @@ from matplotlib import pyplot
 
 import facepose_jax as fp
 from experiments.examples import bank, extractor, people, pose
+from experiments.pretrained import fine_tuning, identity_loss
+from experiments.pretrained.stand_in import save_stand_in
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -26,6 +28,7 @@ PRINTED = {
     "gradients.md": "288)",
     "own-features.md": "bo",
     "own-graph.md": "<FaceGraph",
+    "pretrained.md": "bo",
     "profiles.md": "bo",
     "scale.md": "1000)",
     "tutorial.md": "bo",
@@ -39,7 +42,9 @@ OWN_PARTS = re.findall(r"```python\n(.*?)```", PAGES.pop("own-parts.md"), re.DOT
 @pytest.mark.parametrize(
     "page", sorted(page for page, text in PAGES.items() if "```python" in text)
 )
-def test_the_pages_code_runs(page, tmp_path, monkeypatch, save_photo, capsys):
+def test_the_pages_code_runs(page, tmp_path, monkeypatch, save_photo, capsys, request):
+    if page == "pretrained.md":
+        request.getfixturevalue("sface")
     monkeypatch.chdir(tmp_path)
     for person, name in enumerate(["ada", "bo"]):
         for yaw in (-40, 0, 40):
@@ -101,7 +106,16 @@ def test_the_map_of_the_papers_names_what_exists():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("example", "steps"), [(bank, 1), (extractor, 2), (pose, 10)])
+def test_the_identity_loss_raises_the_score(tmp_path):
+    (table,), _ = identity_loss.run("test", save_stand_in(tmp_path / "network.onnx"), steps=5)
+    scores = {row.split(" | ")[0]: float(row.split(" | ")[1]) for row in table.splitlines()[4:]}
+    assert scores["| With the identity loss"] > scores["| Restored without"] + 0.01
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("example", "steps"), [(bank, 1), (extractor, 2), (pose, 10), (fine_tuning, 10)]
+)
 def test_the_examples_run(example, steps, shoot, monkeypatch):
     images = np.array(
         [[fp.core.to_gray(shoot(p, (yaw, 0, 0))[0]) for yaw in (-40, 0, 40)] for p in (0, 1)]
@@ -111,7 +125,7 @@ def test_the_examples_run(example, steps, shoot, monkeypatch):
     )
     photos = fp.core.take(people.Photos(images, locations), np.s_[:, [0, 0, 1, 2, 2] * 2])
     monkeypatch.setattr(people, "training_and_unseen", lambda _: (photos, photos))
-    (table,), figure = example.run("test", steps)
+    (table,), figure = example.run("test", steps=steps)
     errors = figure.axes[0].lines[0].get_ydata()
     assert "2 unseen people" in table and np.isfinite(errors).all()
-    assert example is not pose or errors[-1] < errors[0]
+    assert example not in (pose, fine_tuning) or errors[-1] < errors[0]

@@ -30,7 +30,7 @@ def run(split: str, network: Path | None = None, steps: int = 300) -> Findings:
     def loss(embedder: fp.features.Embedder, batch: people.Photos) -> Array:
         return people.identification_loss(kind, _describe(embedder, batch))
 
-    # Its leaves are the network's weights and the alignment's template. Trained ones need small steps.
+    # Its leaves are the network's weights and the alignment's template.
     start, rate = recognizer.describer, 2e-3 if network is None else 1e-5
     tuned, losses = people.train(loss, start, training, steps=steps, rate=rate, enrolled=2)
     rows = [

@@ -11,7 +11,7 @@ from facepose_jax.features import Describer
 from facepose_jax.profile import ProfileDescriber
 from facepose_jax.recognition.roster import Roster
 
-_FEW, _FEWEST_PHOTOS = 0.5, 6
+_FEW, _FEWEST_PHOTOS = 2 / 3, 6
 
 
 def _is_built_in(roster: Roster) -> bool:

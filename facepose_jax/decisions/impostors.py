@@ -47,8 +47,8 @@ class Impostors:
 
     Attributes:
         mean: the weights of a linear regression on a constant, the pose's coverage, that in
-            profile, and the log of the number of views. Five more may follow, for covered faces, for
-            the cohort and for weak features.
+            profile, and the log of the number of views. Five more may follow, for covered faces,
+            for the cohort and for weak features.
         spread: likewise, for the standard deviation.
         skew: how much heavier the upper tail is than a Gaussian's, since some people look alike.
         camera: by how many deviations a shared camera, room or light may raise the scores.
@@ -75,7 +75,7 @@ class Impostors:
         return len(self.mean) > POSE_TERMS
 
     def weakness(self, faces: Face) -> float:
-        """How poor one face's features are, or those of several, from 0 to 1. Here it is unknown."""
+        """How poor the features of one face or several are, from 0 to 1; 0 if unknown."""
         return 0.0
 
     def moments(self, given: Terms) -> tuple[np.ndarray, np.ndarray]:

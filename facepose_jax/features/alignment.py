@@ -18,9 +18,9 @@ from facepose_jax.implicit import ImplicitModel, LinearBasis
 _FIVE_POINTS = "right_eye", "left_eye", "nose_tip", "mouth_right", "mouth_left"
 # Where they lie in ArcFace's crop, whose 112 pixels span about 1.4 face widths.
 _PIXELS, _SPAN = 112, 1.4
-_FRONTAL = np.array(
-    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
-)  # fmt: skip
+_FRONTAL = np.transpose(
+    [[38.2946, 73.5318, 56.0252, 41.5493, 70.7299], [51.6963, 51.5014, 71.7366, 92.3655, 92.2041]]
+)
 # The same for a head that looks to the right. It has the frontal one's size, and sits 2 pixels back
 # from the middle, since a profile that sits too far forward loses much more than one too far back.
 _PROFILE = np.array([[49.5, 51.8], [49.5, 51.8], [67.8, 73.0], [50.4, 92.6], [50.4, 92.6]])
