@@ -1,6 +1,7 @@
 """Verification of listed pairs of photos, in two folds."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,15 +19,21 @@ class Pair(NamedTuple):
     same: bool
 
 
-def accuracy(scores: np.ndarray, same: np.ndarray) -> float:
-    """Each half is judged at the other's best threshold. A pair without a score is an error."""
-    folds, same = scores.reshape(2, -1), same.reshape(2, -1)
+def accuracies(scores: np.ndarray, same: np.ndarray) -> str:
+    """With each half judged at the other's best threshold, and with all at the best one.
 
-    def right(fold: int, threshold: float) -> float:
-        return np.mean(np.isfinite(folds[fold]) & ((folds[fold] >= threshold) == same[fold]))
+    A pair without a score is an error.
+    """
 
-    best = [max(folds[fold], key=lambda t, fold=fold: right(fold, t)) for fold in (0, 1)]
-    return (right(0, best[1]) + right(1, best[0])) / 2
+    def right(part: slice, threshold: float) -> float:
+        return np.mean((np.isfinite(scores) & ((scores >= threshold) == same))[part])
+
+    def best(part: slice) -> float:
+        return max(scores[part], key=partial(right, part))
+
+    first, second, both = np.s_[: len(same) // 2, len(same) // 2 :, :]
+    crossed = (right(first, best(second)) + right(second, best(first))) / 2
+    return f"{crossed:.2%} ({right(both, best(both)):.2%} at the best threshold)"
 
 
 def pair_row(
@@ -49,7 +56,6 @@ def pair_row(
 
     def theirs(peer: Any) -> str:
         cosines = np.prod(peer.embed(paths)[index], axis=1).sum(axis=1)
-        return f"{accuracy(np.nan_to_num(cosines, nan=-np.inf), same):.2%}"
+        return accuracies(np.nan_to_num(cosines, nan=-np.inf), same)
 
-    ours = f"{accuracy(np.concatenate(scores), same):.2%}"
-    return Row(title, target, ours, system.opencv(theirs))
+    return Row(title, target, accuracies(np.concatenate(scores), same), system.opencv(theirs))

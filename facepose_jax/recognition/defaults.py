@@ -132,12 +132,12 @@ def default_recognizer(model: str = DEFAULT_MODEL) -> Recognizer:
     return _profile_recognizer() if model == "profile" else _plain_recognizer()
 
 
-def models_without_a_prior() -> dict[str, PersonModel]:
-    """The person models that suit any features."""
+def models_without_a_prior(**options: float) -> dict[str, PersonModel]:
+    """The person models that suit any features. `options` are those of `Implicit`."""
     return {
         "templates": Templates(),
-        "linear": Implicit(LinearBasis(2)),
-        "piecewise": Implicit(yaw_pieces(5)),
+        "linear": Implicit(LinearBasis(2), **options),
+        "piecewise": Implicit(yaw_pieces(5), **options),
     }
 
 

@@ -33,6 +33,8 @@ YUNET = Published(
     "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
 )
 _USUAL_PIXELS = 112
+# Embeddings hardly change with pose, so slopes that are free to do so fit noise.
+_RIDGE = 10.0
 
 
 def _crop_pixels(network: Network) -> int:
@@ -70,7 +72,7 @@ def _embedder(network: Network, input_range: tuple[float, float] | None, bgr: bo
 
 
 def _recognizer(embedder: Embedder, locator: Locator | None = None) -> Recognizer:
-    models = {"mean": Mean(), **models_without_a_prior()}
+    models = {"mean": Mean(), **models_without_a_prior(ridge=_RIDGE)}
     return build_recognizer(locator=locator, extractor=embedder, models=models)
 
 
