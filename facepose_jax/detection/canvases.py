@@ -53,6 +53,12 @@ def thumbnail(photo: Image.Image, smallest_face: float | None) -> Canvas:
     return _canvas(small, (_bucket(height), _bucket(width)), (0, 0), step)
 
 
+def halved(whole: Canvas) -> Canvas:
+    """A thumbnail at half its resolution."""
+    pixels = np.asarray(Image.fromarray(whole.pixels).reduce(2))
+    return Canvas(pixels, whole.extent / 2, whole.corner, whole.step * 2)
+
+
 def turned(whole: Canvas, turns: int) -> Canvas:
     """A thumbnail as that of its photo after some anticlockwise quarter turns."""
     if not turns:

@@ -9,7 +9,7 @@ from PIL import Image
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.sampling import Frame
 from facepose_jax.core.trees import on_host, take
-from facepose_jax.detection.canvases import thumbnail, turned
+from facepose_jax.detection.canvases import halved, thumbnail, turned
 from facepose_jax.detection.fitting import (
     TURNED_DOUBT,
     UPRIGHT,
@@ -73,8 +73,9 @@ def _widths(photo: Image.Image, options: SearchOptions) -> list[float]:
 class GraphSearch(Locator):
     """Searches a thumbnail with the graph, then refines each candidate in the full photo.
 
-    Unless an upright face is found for sure, it tries the photo on its sides and on its head. If
-    there is still none, it looks for smaller faces.
+    Asked for one face, it looks for a large one first, and stops if it is sure of it. Unless an
+    upright face is found for sure, it tries the photo on its sides and on its head. If there is
+    still none, it looks for smaller faces.
     """
 
     def locate(
@@ -83,7 +84,13 @@ class GraphSearch(Locator):
         """The likeliest faces in a gray photo, all from the way up that has the surest."""
         faces: list[Detection] = []
         for width in _widths(photo, options) if min(photo.size) >= NARROWEST_FACE else ():
-            faces = _faces(graph, photo, small := thumbnail(photo, width), options)
+            small = thumbnail(photo, width)
+            # Three quarters of the scan are for the finest octave, which a portrait doesn't need.
+            if options.max_faces == 1 and width == usual_smallest_face(photo.height, photo.width):
+                large = _faces(graph, photo, halved(small), options)
+                if best_confidence(large) >= UPRIGHT:
+                    return large
+            faces = _faces(graph, photo, small, options)
             if options.retry and best_confidence(faces) < UPRIGHT:
                 others = (_faces(graph, photo, small, options, turns) for turns in (1, 2, 3))
                 faces = max(faces, *others, key=best_confidence)
