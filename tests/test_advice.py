@@ -11,11 +11,11 @@ OPTION = "--recognizer sface"
 
 
 def roster_of(rng, noise, recognizer=None):
-    shape = 47, 32
+    shape = fp.default_recognizer().kind("linear").prior.mean(np.zeros(2)).shape
 
     def photos():
         features = rng.normal(size=shape) + noise * rng.normal(size=(4, *shape))
-        return fp.Face(fp.core.maths.unit(features), np.zeros((4, 2)), np.ones((4, 47)))
+        return fp.Face(fp.core.maths.unit(features), np.zeros((4, 2)), np.ones((4, shape[0])))
 
     return fp.enroll({x: photos() for x in "abc"}, recognizer=recognizer, trust=True).roster
 

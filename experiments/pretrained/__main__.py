@@ -1,4 +1,4 @@
 from experiments.findings import main
 
-PARTS = ["alignment", "person_models", "identity_loss", "fine_tuning"]
+PARTS = ["alignment", "person_models", "strangers", "identity_loss", "fine_tuning"]
 main("experiments.pretrained", PARTS, ["network"])
