@@ -11,19 +11,16 @@ import jax
 import facepose_jax as fp
 from experiments import data
 from experiments.training.london_fit import ict_model
-from experiments.training.occlusion import occlusion_detector
 from experiments.training.photos import graph_shape
 from experiments.training.population import describer_from, kinds_from
-from experiments.training.rounds import final_graph
-from experiments.training.sessions import sessions
+from experiments.training.rounds import complete_graph
+from experiments.training.sessions import SOURCES, sessions
 from experiments.training.thresholds import cohort_of, impostors_of
 from facepose_jax.features import Describer
 from facepose_jax.gallery import PersonModel
 from facepose_jax.recognition.defaults import WEIGHTS
 
 HEAD_MODES = 20
-# The lowest at which FDDB has under 0.05 false faces a photo.
-FACE_THRESHOLD = 10.5
 
 
 def halved(tree: object) -> object:
@@ -44,18 +41,17 @@ def ship(name: str, value: object) -> None:
 
 @data.cached
 def fitted_parts() -> tuple[Describer, dict[str, PersonModel]]:
-    describer = describer_from(graph_shape(), sessions())
-    return describer, kinds_from(graph_shape(), describer, sessions())
+    measured = {source: sessions(source) for source in SOURCES}
+    describer = describer_from(graph_shape(), measured)
+    return describer, kinds_from(graph_shape(), describer, measured)
 
 
 def main() -> None:
     model = ict_model()
     model = replace(model, identity=model.identity[:HEAD_MODES])
     ship("head_model", replace(halved(model), mean=model.mean))
-    graph = replace(final_graph(), threshold=FACE_THRESHOLD)
-    graph = replace(graph, occlusion=occlusion_detector(jax.device_put(graph)))
     # Statistics are bound to the weights' fingerprint, so these must be rounded first.
-    recognizer = as_shipped(fp.Recognizer(graph, *fitted_parts()))
+    recognizer = as_shipped(fp.Recognizer(complete_graph(), *fitted_parts()))
     impostors = impostors_of(recognizer, as_shipped(cohort_of(recognizer)))
     ship("recognizer", halved(replace(recognizer, impostors=impostors)))
 

@@ -67,7 +67,7 @@ def test_the_releases_galleries_give_the_same_scores(release, here):
                 assert result.match == match == "bo"
                 assert dict(result.candidates) == pytest.approx(scores, abs=tolerance)
         assert roster.recognizer.graph is fp.default_recognizer().graph
-        assert roster.impostors.mean == fp.default_recognizer(model).impostors[model].mean
+        assert roster.impostors.knows_covers and roster.impostors.cohort is not None
         assert fp.enroll("people", into=roster).added == 0
         assert fp.enroll({"bo": "who.jpg"}, into=roster).roster.view_counts()["bo"] == 4
 

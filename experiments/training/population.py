@@ -14,10 +14,19 @@ from facepose_jax.graph import FaceShape
 from facepose_jax.implicit import LinearBasis, learn_prior, yaw_pieces
 
 # How many pairs each source gives the describer, and how many people it gives the priors.
-_PAIRS = {"rendered london": 11000, "rendered procedural": 4500, "london": 5000, "pointing": 1000}
-_PEOPLE = {"rendered london": 2000, "rendered procedural": 600, "london": 900, "pointing": 100}
+_AMOUNTS = {
+    "everyday": (13000, 2400),
+    "rendered london": (5000, 1200),
+    "rendered procedural": (1500, 400),
+    "london": (4000, 700),
+    "pointing": (800, 100),
+}
 _POSE_GAP = 1.2
 _VIEWS = 5
+
+
+def _widened(faces: Face) -> Face:
+    return jax.tree.map(np.float32, faces)
 
 
 def _pairs(source: Sessions, count: int, rng: np.random.Generator) -> Face:
@@ -32,13 +41,13 @@ def _pairs(source: Sessions, count: int, rng: np.random.Generator) -> Face:
     usable &= np.ptp(source.session[person, view], axis=1) > 0
     chance = usable * np.exp(-0.5 * (gap / _POSE_GAP) ** 2)
     chosen = rng.choice(len(gap), count, replace=False, p=chance / chance.sum())
-    return take(faces, (person[chosen], view[chosen]))
+    return _widened(take(faces, (person[chosen], view[chosen])))
 
 
 def describer_from(shape: FaceShape, sessions: dict[str, Sessions]) -> Describer:
     rng, bank = np.random.default_rng(0), describer_bank()
-    pairs = concatenate(_pairs(sessions[name], _PAIRS[name], rng) for name in sessions)
-    sources = np.repeat(np.arange(len(sessions)), [_PAIRS[name] for name in sessions])
+    pairs = concatenate(_pairs(sessions[name], _AMOUNTS[name][0], rng) for name in sessions)
+    sources = np.repeat(np.arange(len(sessions)), [_AMOUNTS[name][0] for name in sessions])
     mirrored = measure_mirror(shape, bank)(pairs)
     return fit_describer(
         bank, concatenate([pairs, mirrored]), np.tile(sources, 2), source_count=len(sessions)
@@ -48,15 +57,15 @@ def describer_from(shape: FaceShape, sessions: dict[str, Sessions]) -> Describer
 def _few_views_each(sessions: dict[str, Sessions], rng: np.random.Generator) -> Iterable[Face]:
     """People with a few views each. Real people recur, with other views."""
     for name, (faces, session) in sessions.items():
-        person = np.resize(rng.permutation(len(session)), _PEOPLE[name])
-        # London's 60 views are six augmented copies of ten photos, and no photo may predict itself.
-        photos = np.arange(session.shape[1]) // 2 % 10 if name == "london" else None
+        person = np.resize(rng.permutation(len(session)), _AMOUNTS[name][1])
+        # These views hold augmented copies of the same photos, and no photo may predict itself.
+        photos = {"london": np.arange(session.shape[1]) // 2 % 10, "everyday": session[0]}.get(name)
         view = rng.random((len(person), session.shape[1])).argsort(axis=1)
         if photos is not None:
             view = np.array(
                 [row[np.sort(np.unique(photos[row], return_index=True)[1])] for row in view]
             )
-        yield take(faces, (person[:, None], view[:, :_VIEWS]))
+        yield _widened(take(faces, (person[:, None], view[:, :_VIEWS])))
 
 
 def kinds_from(

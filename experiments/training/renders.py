@@ -13,6 +13,7 @@ from tqdm import tqdm
 from experiments import data
 from experiments.training.london_fit import ict_model
 from experiments.training.london_heads import blended_head, london_heads
+from experiments.training.open_heads import OpenHead, on_another_day
 from facepose_jax.core.maths import unit
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import RandomStream
@@ -21,8 +22,10 @@ from facepose_jax.core.trees import concatenate, map_images, take
 from facepose_jax.graph.training.portraits import FACE_PIXELS, PIXELS, Portrait, to_bytes
 from facepose_jax.synthetic.head import Head, HeadModel
 from facepose_jax.synthetic.people import random_head
+from facepose_jax.synthetic.raster import blend
 from facepose_jax.synthetic.rendering import render
 from facepose_jax.synthetic.scene import Scene, random_scene
+from facepose_jax.synthetic.texture import unwrap
 
 VIEWS = 5
 # London's training people fall into folds by their index, for cross-validation.
@@ -122,6 +125,36 @@ def rendered_pairs(kind: str, people: int) -> Portrait:
         return map_images(lambda both: _portrait(model, head, *both, 2), (keys[1:], poses))
 
     return _render_people(kind, people, 100 + len(kind), views)
+
+
+def reposed(heads: OpenHead, views: int) -> Portrait:
+    """`views` portraits of each everyday head in turn, most of them near the front."""
+    model = jax.device_put(ict_model())
+
+    @jax.jit
+    def block(model: HeadModel, heads: OpenHead, indices: Array) -> Portrait:
+        rest = blend(model.mean, *unwrap(model))
+
+        def view(index: Array) -> Portrait:
+            stream = RandomStream(jax.random.fold_in(jax.random.key(400), index))
+            head, expression = on_another_day(heads, rest, index // views, stream.key())
+            usual = jnp.radians(stream.normal(jnp.array([22.0, 9, 5]), 3))
+            pose = jnp.where(stream.chance(0.6), usual, random_pose(stream))
+
+            def scene_of(key: Array) -> Scene:
+                scene = random_scene(key, variety=stream.uniform(0.3, 1))
+                changed = expression * stream.uniform(0.4, 1.2) + 0.6 * scene.expression
+                return replace(scene, expression=changed, ambient=scene.ambient + 0.1)
+
+            return _portrait(model, head, stream.key(), pose, 1, scene_of)
+
+        return map_images(view, indices)
+
+    count, heads = views * len(heads.shade), jax.device_put(heads)
+    blocks = np.resize(np.arange(count), (-(-count // 500), 500))
+    with ThreadPoolExecutor(2) as pool:
+        done = pool.map(lambda indices: jax.device_get(block(model, heads, indices)), blocks)
+        return take(concatenate(tqdm(done, "Re-posing", len(blocks), mininterval=20)), slice(count))
 
 
 @data.cached

@@ -8,6 +8,7 @@ import numpy as np
 
 from experiments import data
 from experiments.training.backgrounds import training_backgrounds
+from experiments.training.occlusion import occlusion_detector
 from experiments.training.open_faces import body_part_backgrounds, open_portraits
 from experiments.training.open_scenes import scene_backgrounds
 from experiments.training.photos import graph_shape, london_portraits, pointing_portraits
@@ -16,6 +17,9 @@ from facepose_jax.core.trees import concatenate, take
 from facepose_jax.graph import FaceGraph, locate
 from facepose_jax.graph.training.portraits import FACE_PIXELS, Portrait
 from facepose_jax.graph.training.train import Steps, train_graph, untrained_graph
+
+# The lowest at which FDDB has under 0.05 false faces a photo.
+_FACE_THRESHOLD = 10.5
 
 
 def train(
@@ -76,7 +80,7 @@ def second_round() -> FaceGraph:
     return train(first_graph(), sources, Steps(0, 0, 15000, 0), 2, 3e-3)
 
 
-def _agrees_with_london(graph: FaceGraph) -> np.ndarray:
+def agrees_with_london(graph: FaceGraph) -> np.ndarray:
     """Which London portraits `graph` agrees with. In the rest, the fit went wrong."""
     graph, portraits, find = jax.device_put(graph), london_portraits(), jax.jit(locate)
     misses = []
@@ -89,7 +93,7 @@ def _agrees_with_london(graph: FaceGraph) -> np.ndarray:
 
 @data.cached
 def trusted_london() -> np.ndarray:
-    return _agrees_with_london(first_graph())
+    return agrees_with_london(first_graph())
 
 
 @data.cached
@@ -120,7 +124,7 @@ def fourth_round() -> FaceGraph:
 def everyday_photos() -> tuple[Portrait, Portrait, Portrait]:
     """`open_faces`, London and Pointing'04, as the fourth round labels or screens them."""
     graph = fourth_round()
-    london = take(london_portraits(), _agrees_with_london(graph))
+    london = take(london_portraits(), agrees_with_london(graph))
     return open_portraits(graph), london, pointing_portraits(graph)[0]
 
 
@@ -167,3 +171,10 @@ def final_graph() -> FaceGraph:
     start, graph = fifth_round().refiner, sixth_round()
     mixed = jax.tree.map(lambda old, new: old + 0.7 * (new - old), start, graph.refiner)
     return replace(graph, refiner=mixed)
+
+
+@data.cached
+def complete_graph() -> FaceGraph:
+    """With its threshold and its occlusion detector."""
+    graph = replace(final_graph(), threshold=_FACE_THRESHOLD)
+    return replace(graph, occlusion=occlusion_detector(jax.device_put(graph)))

@@ -1,7 +1,9 @@
 """Several augmented photos of each training person, to estimate within-person variation."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -9,12 +11,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from tqdm import tqdm
 
 from experiments import data
 from experiments.training.backgrounds import training_backgrounds
-from experiments.training.photos import london_portraits
-from experiments.training.renders import VIEWS, rendered_pairs, rendered_portraits
-from experiments.training.rounds import final_graph, self_labelled, trusted_london
+from experiments.training.open_heads import open_heads
+from experiments.training.photos import london_portraits, pointing_portraits
+from experiments.training.renders import VIEWS, rendered_portraits, reposed
+from experiments.training.rounds import agrees_with_london, complete_graph
 from facepose_jax.core.face import Face
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import RandomStream
@@ -24,9 +28,23 @@ from facepose_jax.features import measure
 from facepose_jax.gabor import GaborBank, gabor_bank
 from facepose_jax.graph import FaceGraph, Location, Portrait, refine
 from facepose_jax.graph.fitting import place_at_pose
-from facepose_jax.graph.training import augment
+from facepose_jax.graph.training import augment, degrade
 
 PIXELS = 144
+# Of each everyday person: renders, and augmented copies of the photo itself.
+_RENDERS, _COPIES = 9, 6
+_BLOCK = 500
+
+
+class Source(NamedTuple):
+    """Portraits, their indices as (people, views) with -1 for padding, and each one's session.
+
+    A person's views from one session are too alike to be a pair.
+    """
+
+    portraits: Portrait
+    index: np.ndarray
+    session: np.ndarray
 
 
 class Sessions(NamedTuple):
@@ -53,44 +71,55 @@ def augment_and_locate(
     )
     behind = background / 255
     hard = augment.photograph(stream, augment.compose(stream, person, matte, behind), most_blur=1.0)
-    image = jnp.where(stream.chance(0.6), hard, person + (1 - matte) * stream.uniform(0.2, 0.9))
+    hard = degrade.small_jpeg(stream, hard, size, smallest=28, largest=70)
+    image = jnp.where(stream.chance(0.65), hard, person + (1 - matte) * stream.uniform(0.2, 0.9))
     start = Placement(
         one.pose + stream.normal(0.1, 3), PIXELS / 2 + size * stream.normal(0.05, 2), size
     )
     return image, refine(graph, image, start)
 
 
-def _sources() -> dict[str, tuple[Portrait, np.ndarray, np.ndarray]]:
-    """For each source: portraits, their indices as (people, views), and each one's session.
+def _in_turn(people: int, views: int) -> np.ndarray:
+    return np.arange(people * views).reshape(people, views)
 
-    Padding has the index -1. A person's views from one session are too alike to be a pair.
-    """
-    sources = {}
-    for kind, singles, used, paired in ("london", 3000, 2400, 700), ("procedural", 2400, 800, 500):
-        first, second = rendered_portraits(kind, singles), rendered_pairs(kind, paired)
-        portraits = concatenate([take(first, slice(VIEWS * used)), second])
-        pairs = VIEWS * used + np.arange(4 * paired).reshape(-1, 4)
-        index = np.vstack(
-            [
-                np.arange(VIEWS * used).reshape(-1, VIEWS),
-                np.pad(pairs, [(0, 0), (0, VIEWS - 4)], constant_values=-1),
-            ]
-        )
-        sources[f"rendered {kind}"] = portraits, index, index
 
+def _everyday(graph: FaceGraph) -> Source:
+    """Each person's renders twice, and then their photo several times."""
+    heads = open_heads(graph)
+    renders = _in_turn(len(heads.shade), _RENDERS)
+    photos = renders.size + _in_turn(len(renders), 1)
+    index = np.hstack([renders, renders, np.tile(photos, _COPIES)])
+    return Source(concatenate([reposed(heads, _RENDERS), heads.photo]), index, index)
+
+
+def _rendered(kind: str, heads: int, used: int, _: FaceGraph) -> Source:
+    return Source(rendered_portraits(kind, heads), *[_in_turn(used, VIEWS)] * 2)
+
+
+def _london(graph: FaceGraph) -> Source:
     # A person has 20 portraits: five neutral views, then five smiling, each with and without matte.
-    trusted = trusted_london().reshape(-1, 20)
-    index = np.tile(np.where(trusted, np.arange(trusted.size).reshape(-1, 20), -1), 3)
-    sources["london"] = london_portraits(), index, index // 10
+    trusted = agrees_with_london(graph).reshape(-1, 20)
+    index = np.tile(np.where(trusted, _in_turn(*trusted.shape), -1), 3)
+    return Source(london_portraits(), index, index // 10)
 
-    portraits, photos = self_labelled()
+
+def _pointing(graph: FaceGraph) -> Source:
+    portraits, photos = pointing_portraits(graph)
     person, series = (
         np.array(x) for x in zip(*((p.person, p.series) for p in photos), strict=True)
     )
     own = [np.flatnonzero(person == name) for name in np.unique(person)]
     index = np.array([np.resize(views, max(map(len, own))) for views in own])
-    sources["pointing"] = portraits, index, series[index]
-    return sources
+    return Source(portraits, index, series[index])
+
+
+SOURCES: dict[str, Callable[[FaceGraph], Source]] = {
+    "everyday": _everyday,
+    "rendered london": partial(_rendered, "london", 3000, 1200),
+    "rendered procedural": partial(_rendered, "procedural", 2400, 600),
+    "london": _london,
+    "pointing": _pointing,
+}
 
 
 @jax.jit
@@ -99,20 +128,20 @@ def _measure_augmented(graph: FaceGraph, bank: GaborBank, *each: Any) -> Face:
 
 
 @data.cached
-def sessions() -> dict[str, Sessions]:
-    """Each source's people, as the graph locates them in augmented portraits."""
-    graph, backgrounds = jax.device_put(final_graph()), training_backgrounds(4500)
+def sessions(source: str) -> Sessions:
+    """One of `SOURCES`, as the graph locates its people in augmented portraits."""
+    graph, seed = jax.device_put(complete_graph()), list(SOURCES).index(source)
+    portraits, index, session = SOURCES[source](graph)
+    backgrounds = training_backgrounds(300)[:, :PIXELS, :PIXELS]
+    blocks = np.resize(index, (-(-index.size // _BLOCK), _BLOCK))
 
-    def measure_source(seed: int, source: tuple[Portrait, np.ndarray, np.ndarray]) -> Sessions:
-        (portraits, index, session), rng = source, np.random.default_rng(seed)
-        keys = jax.random.split(jax.random.key(seed), index.size)
-        behind = rng.choice(backgrounds[:, :PIXELS, :PIXELS], index.size)
-        faces = _measure_augmented(
-            graph, describer_bank(), take(portraits, index.ravel()), behind, keys
-        )
-        faces = take(faces, np.arange(index.size).reshape(index.shape))
-        return Sessions(replace(faces, weights=faces.weights * (index >= 0)[..., None]), session)
+    def measured(number: int, block: np.ndarray) -> Face:
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), number), _BLOCK)
+        behind = np.random.default_rng([seed, number]).choice(backgrounds, _BLOCK)
+        faces = _measure_augmented(graph, describer_bank(), take(portraits, block), behind, keys)
+        return replace(faces, features=np.float16(faces.features))
 
-    sources = _sources()
     with ThreadPoolExecutor(2) as pool:
-        return dict(zip(sources, pool.map(measure_source, count(), sources.values()), strict=True))
+        done = tqdm(pool.map(measured, count(), blocks), source, len(blocks), mininterval=20)
+        faces = take(concatenate(done), _in_turn(*index.shape))
+    return Sessions(replace(faces, weights=faces.weights * (index >= 0)[..., None]), session)

@@ -32,7 +32,8 @@ def fit_cohort(faces: Face, *, axes: int = 64) -> Cohort:
 def cohort_spread(cohort: Cohort, faces: Face) -> float:
     """The root mean square of the cohort's cosines with one face, or with the mean of several.
 
-    It is high for a face that is made of what many faces share, and so scores high with strangers.
+    It tells how far the face is made of what the cohort's faces share. Impostor scores depend on
+    that, so it is a term of their regression.
     """
     vector = _unit(np.atleast_2d(unit_vectors(faces, cohort.shape[1])).sum(axis=0))
     return float(np.linalg.norm(cohort.reshape(len(cohort), -1) @ vector))

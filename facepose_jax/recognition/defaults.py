@@ -93,6 +93,12 @@ def with_occlusion_detector(graph: FaceGraph) -> FaceGraph:
     return _with_shipped_detector(graph) if same else graph
 
 
+@cache
+def _version_1_impostors() -> dict[str, Impostors]:
+    """By model, today's statistics for the features that version 0.1.0 shipped."""
+    return _shipped("version_1", dict)
+
+
 def _upgraded(old: Recognizer) -> Recognizer:
     """A version 1 recognizer, with today's graph and statistics where it held the shipped ones.
 
@@ -101,7 +107,7 @@ def _upgraded(old: Recognizer) -> Recognizer:
     if fingerprint_of(old.graph) in _RELEASED:
         old = replace(old, graph=_plain_recognizer().graph)
     current = {
-        name: default_recognizer(name).impostors[name]
+        name: _version_1_impostors()[name]
         for name, impostors in old.impostors.items()
         if fingerprint_of(impostors) in _RELEASED
     }
