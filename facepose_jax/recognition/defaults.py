@@ -98,7 +98,7 @@ def with_occlusion_detector(graph: FaceGraph) -> FaceGraph:
 @cache
 def _version_1_impostors() -> dict[str, Impostors]:
     """By model, today's statistics for the features that version 0.1.0 shipped."""
-    return _shipped("version_1", dict)
+    return read_shipped("version_1", dict)
 
 
 def _upgraded(old: Recognizer) -> Recognizer:
