@@ -102,8 +102,12 @@ def test_covers_are_marked_whatever_found_the_face(bare, graph):
         assert result.covered == pytest.approx(shaded.covered, abs=0.08) and result.covered > 0.15
 
 
-@pytest.mark.parametrize("name", ["sunglasses", "mask", "eye_patch", "face_paint", "night"])
-def test_a_shared_cover_is_not_taken_for_identity(bare, name):
+@pytest.mark.parametrize(
+    "name", ["sunglasses", "mask", "eye_patch", "face_paint", "night", "caption"]
+)
+def test_a_shared_cover_is_not_taken_for_identity(photo, name):
+    # Each has a scene of their own, so that the cover is all that they share.
+    bare = list(fp.examine(photo(person, (0, 0, 0), seed=person) for person in range(PEOPLE)))
     disguise = getattr(disguises, name)
     covered = [r for r in disguised(bare, disguise) if r.face is not None]
     others, accepted = enrolled({"ada": bare[0], "bo": bare[1]}).roster, []

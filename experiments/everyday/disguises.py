@@ -116,14 +116,5 @@ def compression(p: Portrait) -> Image.Image:
 
 Disguise = Callable[[Portrait], Image.Image]
 # Training draws the first kinds too, in its own way, and none of the second.
-TRAINED: list[Disguise] = [sunglasses, mask, blur, night, padding]
-UNSEEN: list[Disguise] = [
-    striped_scarf,
-    eye_patch,
-    face_paint,
-    caption,
-    mosaic,
-    camera_shake,
-    blinds,
-    compression,
-]
+TRAINED: list[Disguise] = [sunglasses, mask, blur, night, padding, caption, camera_shake]
+UNSEEN: list[Disguise] = [striped_scarf, eye_patch, face_paint, mosaic, blinds, compression]

@@ -1,4 +1,4 @@
-"""What photos of different people may share: covers, padding, blur and night frames."""
+"""What photos of different people may share: covers, lettering, padding, blur and night frames."""
 
 import jax
 import jax.numpy as jnp
@@ -7,7 +7,7 @@ from jax import Array
 from facepose_jax.core.maths import smoothstep
 from facepose_jax.core.placement import Placement
 from facepose_jax.core.random import RandomStream, smooth_noise
-from facepose_jax.core.sampling import blur
+from facepose_jax.core.sampling import blur, pixel_grid, sample
 from facepose_jax.graph import FaceShape
 from facepose_jax.graph.training import augment
 from facepose_jax.graph.training.covers import cover
@@ -39,6 +39,29 @@ def _object(
     plain = jnp.clip(stream.uniform(-0.2, 1.1), 0, 1)
     fill = texture + jnp.clip(stream.uniform(-1, 1.7), 0, 1) * (plain - texture)
     return image + opacity * (fill - image), opacity
+
+
+def _strokes(stream: RandomStream, image: Array, at: Placement) -> tuple[Array, Array]:
+    """Rows of thin strokes, as of a watermark or a scribble. They spoil each row as a whole."""
+    x, y = _axes(stream, image, at, 0.2)
+    height = stream.log_uniform(0.08, 0.25)
+    period = height * stream.log_uniform(1.5, 6)
+    rows = smoothstep(abs(y % period - period / 2), 0.6 * height, 0.45 * height)
+    rows *= abs(x) < stream.uniform(0.3, 1.2)
+    cells = jnp.stack([x / stream.uniform(0.25, 0.5), y / stream.uniform(0.35, 0.7)], -1) / height
+    noise = sample(jax.random.normal(stream.key(), (64, 64)), (cells + 32) % 63)
+    ink = rows * smoothstep(abs(noise), stream.uniform(0.25, 0.6), 0.05) * stream.uniform(0.6, 1)
+    return image + ink * (stream.chance(0.65) - image), rows
+
+
+def _shaken(stream: RandomStream, image: Array, at: Placement) -> tuple[Array, Array]:
+    """Motion blur, and how far it has made the face illegible."""
+    sigma, angle = stream.log_uniform(0.012, 0.07), stream.uniform(0, jnp.pi)
+    reach = 3**0.5 * sigma * at.size * jnp.stack([jnp.cos(angle), jnp.sin(angle)])
+    grid = pixel_grid(*image.shape)
+    copies = [sample(image, grid + step * reach[None, None]) for step in jnp.linspace(-1, 1, 11)]
+    useless = smoothstep(sigma, 1.2 * _LEGIBLE, 1.2 * _ILLEGIBLE)
+    return sum(copies) / len(copies), jnp.full_like(image, useless)
 
 
 def _padding(stream: RandomStream, image: Array, at: Placement) -> tuple[Array, Array]:
@@ -77,5 +100,7 @@ def spoiled(
     grain = stream.log_uniform(0.001, 0.02) * smooth_noise(stream.key(), (24, 24), image.shape)
     blurred = blur(now[0], sigma * at.size) + stream.chance(0.3) * grain
     now = at_times(0.25, (blurred, clear + smoothstep(sigma, _LEGIBLE, _ILLEGIBLE)), now)
+    now = at_times(0.08, _shaken(stream, now[0], at), now)
     now = at_times(0.12, (_night(stream, now[0], at), clear), now)
+    now = at_times(0.12, _strokes(stream, now[0], at), now)
     return at_times(0.1, _padding(stream, now[0], at), now)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from experiments.training.occlusion import located_portraits
 from experiments.training.photos import london_portraits
 from experiments.training.renders import rendered_portraits
 from facepose_jax.core.trees import stack, take
-from facepose_jax.decisions.cohort import Cohort, fit_cohort
+from facepose_jax.decisions.cohort import Cohort, principal_axes, unit_vectors
 from facepose_jax.decisions.impostors import AIM
 from facepose_jax.graph import FaceShape, Portrait
 from facepose_jax.graph.fitting import place_at_pose
@@ -28,6 +29,7 @@ from facepose_jax.recognition.matcher import Matcher
 # What a camera or a light that training has not seen may add, in deviations.
 _CAMERA = 0.7
 _SCORES_PER_SITE, _MOST_PROBES = 4000, 130
+_GROUP = 10
 
 
 class Site(NamedTuple):
@@ -45,11 +47,16 @@ def _spoil(shape: FaceShape, one: Portrait, background: jax.Array, key: jax.Arra
     return spoiled(key, shape, image, at, one.landmarks, behind)[0].clip(0, 1)
 
 
+@cache
+def _scenes() -> np.ndarray:
+    return training_backgrounds(300)[:, :160, :160]
+
+
 def _spoiled_faces(
     recognizer: fp.Recognizer, portraits: Portrait, seeds: Iterable[int]
 ) -> list[fp.Result]:
     """The portraits in turn, each under its seed's conditions. Only readable faces are kept."""
-    scenes, count = training_backgrounds(300)[:, :160, :160], len(portraits.pose)
+    scenes, count = _scenes(), len(portraits.pose)
     photos = (
         _spoil(
             recognizer.graph.shape,
@@ -63,13 +70,22 @@ def _spoiled_faces(
 
 
 def cohort_of(recognizer: fp.Recognizer) -> Cohort:
-    """From generated and rendered faces alone, as they are and under random conditions."""
-    generated = located_portraits(recognizer.graph, "sfhq_t2i", "faker")
+    """From generated and rendered faces alone. Each member is the mean of a group of people under
+    the very same conditions, so it holds what strangers may share and little of who they are.
+    """
+    generated, rng = (
+        located_portraits(recognizer.graph, "sfhq_t2i", "faker"),
+        np.random.default_rng(0),
+    )
     rendered = take(rendered_portraits("procedural", 2400), slice(0, 7500, 5))
-    results = [r for r in fp.examine(generated.image, recognizer=recognizer) if not r.obscured]
-    results += _spoiled_faces(recognizer, generated, range(2 * len(generated.pose)))
-    results += _spoiled_faces(recognizer, rendered, range(10**5, 10**5 + 1500))
-    return fit_cohort(stack(result.face for result in results))
+    by_yaw = np.argsort(rendered.pose[:, 0])
+    groups = [take(generated, rng.choice(len(generated.pose), _GROUP)) for _ in range(400)]
+    groups += [take(rendered, rows) for rows in np.split(by_yaw, len(by_yaw) // _GROUP)]
+    means = []
+    for seed, group in enumerate(groups, 10**5):
+        if len(results := _spoiled_faces(recognizer, group, [seed] * _GROUP)) >= _GROUP // 2:
+            means.append(unit_vectors(stack(result.face for result in results)).mean(axis=0))
+    return principal_axes(np.reshape(means, (len(means), len(recognizer.graph.shape.names), -1)))
 
 
 def one_photo_each(results: list[fp.Result]) -> Site:

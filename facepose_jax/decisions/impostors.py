@@ -67,7 +67,7 @@ class Impostors:
     fingerprint: str | None = field(default=None, metadata=_STATIC)
     cohort: Cohort | None = field(default=None, repr=False, compare=False)
     # There is no threshold for two faces of which more than this share is covered in both.
-    most_shared_cover: ClassVar[float] = 1.0
+    most_shared_cover: ClassVar[float] = 0.4
 
     @property
     def knows_covers(self) -> bool:
