@@ -21,7 +21,8 @@ def main() -> None:
     recognizer = sface_without_thresholds()
     cohort = as_shipped(fit_cohort(stack(result.face for result in generated_faces(recognizer))))
     kind = partial(EmbeddingImpostors, usual_length=USUAL_LENGTH)
-    ship("sface_scores", halved(impostors_of(recognizer, cohort, colour_sites(recognizer), kind)))
+    sites = colour_sites(recognizer)
+    ship("sface_scores", halved(impostors_of(recognizer, cohort, sites, kind, in_sample=False)))
 
 
 if __name__ == "__main__":

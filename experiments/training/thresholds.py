@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 from PIL import Image
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear, nnls
 
 import facepose_jax as fp
 from experiments import data
@@ -26,8 +26,11 @@ from facepose_jax.graph import FaceShape, Portrait
 from facepose_jax.graph.fitting import place_at_pose
 from facepose_jax.recognition.matcher import Matcher
 
-# What a camera or a light that training has not seen may add, in deviations.
-_CAMERA = 0.7
+# What a camera or a light that training has not seen may add, in deviations. Features that were
+# fitted to the sites' own people look better there than they are, so they get the larger margin:
+# that of rendered heads which all share one scene.
+_CAMERA, _CAMERA_IN_SAMPLE = 0.7, 1.2
+_VIEWS_TERM = 3
 _SCORES_PER_SITE, _MOST_PROBES = 4000, 130
 _GROUP = 10
 
@@ -147,10 +150,14 @@ def _impostor_rows(recognizer: fp.Recognizer, model: str, site: Site, count: int
     return rng.choice(np.concatenate(rows), count)
 
 
-def _fit(rows: np.ndarray, bare: np.ndarray, blank: fp.Impostors) -> fp.Impostors:
+def _fit(rows: np.ndarray, bare: np.ndarray, blank: fp.Impostors, in_sample: bool) -> fp.Impostors:
     """Regressions of the scores, and of their distances from that, on the conditions."""
     given, scores = rows[:, :-1], rows[:, -1]
-    mean = np.linalg.lstsq(given, scores)[0]
+    lowest = np.full(given.shape[1], -np.inf)
+    if in_sample:
+        # The few people with many views were centred on each other, so their scores are too low.
+        lowest[_VIEWS_TERM] = 0
+    mean = lsq_linear(given, scores, (lowest, np.inf), method="bvls").x
     misses = scores - given @ mean
     # No term may lower the spread, so it stays positive under any conditions.
     spread = nnls(given, np.sqrt(np.pi / 2) * np.abs(misses))[0]
@@ -167,9 +174,14 @@ def impostors_of(
     cohort: Cohort,
     sites: Iterable[tuple[Site, float]] | None = None,
     kind: Callable[..., fp.Impostors] = fp.Impostors,
+    *,
+    in_sample: bool = True,
 ) -> dict[str, fp.Impostors]:
-    """For each of its models; by default from gray galleries of 1 to 65 photos a person."""
-    blank = kind((0,) * 8, (1,) * 8, 0, _CAMERA, cohort=cohort)
+    """For each of its models; by default from gray galleries of 1 to 65 photos a person.
+
+    `in_sample` says that the features were fitted to the people at the sites.
+    """
+    blank = kind((0,) * 8, (1,) * 8, 0, _CAMERA_IN_SAMPLE if in_sample else _CAMERA, cohort=cohort)
     recognizer = replace(recognizer, impostors=dict.fromkeys(recognizer.kinds, blank))
     rows: dict[str, list[np.ndarray]] = {model: [] for model in recognizer.kinds}
     bare = []
@@ -177,6 +189,9 @@ def impostors_of(
         bare += [not site.covered] * (count := int(share * _SCORES_PER_SITE))
         for model, own in rows.items():
             own.append(_impostor_rows(recognizer, model, site, count))
-    fits = {model: _fit(np.concatenate(own), np.array(bare), blank) for model, own in rows.items()}
+    fits = {
+        model: _fit(np.concatenate(own), np.array(bare), blank, in_sample)
+        for model, own in rows.items()
+    }
     print(fits)
     return fits
