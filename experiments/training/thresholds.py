@@ -22,6 +22,7 @@ from experiments.training.renders import rendered_portraits
 from facepose_jax.core.trees import stack, take
 from facepose_jax.decisions.cohort import Cohort, principal_axes, unit_vectors
 from facepose_jax.decisions.impostors import AIM
+from facepose_jax.gallery import Templates
 from facepose_jax.graph import FaceShape, Portrait
 from facepose_jax.graph.fitting import place_at_pose
 from facepose_jax.recognition.matcher import Matcher
@@ -30,7 +31,7 @@ from facepose_jax.recognition.matcher import Matcher
 # fitted to the sites' own people look better there than they are, so they get the larger margin:
 # that of rendered heads which all share one scene.
 _CAMERA, _CAMERA_IN_SAMPLE = 0.7, 1.2
-_VIEWS_TERM = 3
+_VIEWS_TERM, _FEW = 3, 5
 _SCORES_PER_SITE, _MOST_PROBES = 4000, 130
 _GROUP = 10
 
@@ -184,13 +185,17 @@ def impostors_of(
     blank = kind((0,) * 8, (1,) * 8, 0, _CAMERA_IN_SAMPLE if in_sample else _CAMERA, cohort=cohort)
     recognizer = replace(recognizer, impostors=dict.fromkeys(recognizer.kinds, blank))
     rows: dict[str, list[np.ndarray]] = {model: [] for model in recognizer.kinds}
-    bare = []
+    bare: dict[str, list[bool]] = {model: [] for model in recognizer.kinds}
     for site, share in sites or _sites(recognizer):
-        bare += [not site.covered] * (count := int(share * _SCORES_PER_SITE))
-        for model, own in rows.items():
-            own.append(_impostor_rows(recognizer, model, site, count))
+        count = int(share * _SCORES_PER_SITE)
+        for model, person_model in recognizer.kinds.items():
+            # Features centred on a few people hide their camera, above all from templates.
+            if in_sample and isinstance(person_model, Templates) and len(site.enrolled) <= _FEW:
+                continue
+            rows[model].append(_impostor_rows(recognizer, model, site, count))
+            bare[model] += [not site.covered] * count
     fits = {
-        model: _fit(np.concatenate(own), np.array(bare), blank, in_sample)
+        model: _fit(np.concatenate(own), np.array(bare[model]), blank, in_sample)
         for model, own in rows.items()
     }
     print(fits)
