@@ -74,7 +74,9 @@ def another(x):
 def determined(result):
     """Rounding picks an eigenvector's sign, and all of it beyond the rank of a few examples."""
     if isinstance(result, fp.profile.SharedSpace):
-        result = replace(result, mixing=result.mixing[..., -3:])
+        # Its leading directions are nearly tied, so rounding also turns them among themselves.
+        layers = [layer.weight[..., :3] for layer in result.frontal + result.profile]
+        return [np.linalg.norm(x, axis=(-2, -1)) for x in (*layers, result.mixing[..., -3:])]
     return jax.tree.map(np.abs, result)
 
 
