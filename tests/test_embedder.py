@@ -58,6 +58,18 @@ def test_a_network_that_subtracts_a_mean_gets_raw_pixels_even_with_channels_last
     np.testing.assert_allclose(found, white * crops.reshape(2, -1) - mean, atol=1e-4)
 
 
+def test_a_network_that_scales_before_it_subtracts_gets_raw_pixels(tmp_path):
+    body = """
+        half = Constant <value = float {127.5}> ()
+        one = Constant <value = float {1.0}> ()
+        scaled = Div (x, half)
+        z = Sub (scaled, one)
+        y = Flatten (z)
+    """
+    path = save_graph(tmp_path / "raw.onnx", "float[N, 3, 4, 4] x", "float[N, 48] y", body)
+    assert fp.onnx_recognizer(path).describer.input_range == (0, 255)
+
+
 @pytest.mark.parametrize(
     ("given", "result", "body", "message"),
     [

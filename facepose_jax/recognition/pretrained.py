@@ -50,12 +50,13 @@ def _crop_pixels(network: Network) -> int:
 
 def _usual_range(network: Network) -> tuple[float, float]:
     """A network that subtracts a mean before its first convolution takes raw pixels."""
-    tensors = network.tensors()
+    tensors, scaled = network.tensors(), False
     for node in network.nodes:
         if node.operator.endswith("Conv"):
             break
+        scaled |= node.operator in ("Mul", "Div")
         if node.operator == "Sub" and node.inputs[1] in tensors:
-            return 0.0, 255.0 if np.max(tensors[node.inputs[1]]) > 1 else 1.0
+            return 0.0, 255.0 if scaled or np.max(tensors[node.inputs[1]]) > 1 else 1.0
     return -1.0, 1.0
 
 
@@ -86,7 +87,7 @@ def onnx_recognizer(
             gives one embedding for each.
         input_range: the values that it takes for black and for white. By default -1 and 1, as for
             InsightFace's networks. If it subtracts a mean before its first convolution, they are 0
-            and 255, or 0 and 1 if that mean is at most 1.
+            and 255, or 0 and 1 if that mean is at most 1 and nothing has scaled the pixels.
         bgr: whether it takes the channels as blue, green, red.
 
     Returns:
