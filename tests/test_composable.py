@@ -204,6 +204,7 @@ def test_the_others_batch_and_keep_their_precision(name):
     assert alike == (name in CONSTANT)
 
 
+@pytest.mark.slow
 def test_a_match_scores_gradient_reaches_everything_that_led_to_it():
     recognizer, (_, image, _) = fp.default_recognizer(), CALLS["graph.refine"].arguments
     kind, (_, views) = recognizer.kind("linear"), CALLS["implicit.adapt"].arguments
@@ -232,6 +233,7 @@ def test_the_other_ways_to_locate_trace_a_gradient_to_the_pixels(name):
     assert "convolution" in jax.jit(pull).lower(image).as_text()
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_a_match_scores_gradient_reaches_the_network_and_the_hmm():
     joint, frontals, profiles, _ = CALLS["profile.identification_loss"].arguments

@@ -125,6 +125,7 @@ def test_order_and_batching_change_no_answer_and_ties_are_repeatable(here):
         assert len(names) == 6 and abs(names.index("ada") - names.index("ada's twin")) == 1
 
 
+@pytest.mark.slow
 def test_enrolment_leaves_out_crowds_and_other_people_and_says_so(here):
     crowd = np.hstack([Image.open(f"probes/{name}/a.jpg") for name in ("stranger", "bo")])
     Image.fromarray(crowd).save("people/bo/crowd.png")

@@ -78,6 +78,7 @@ def test_pictures_without_a_face_have_none(graph, rng):
     assert not any(locate(graph, image).found for image in plain + rooms)
 
 
+@pytest.mark.slow
 def test_two_faces_are_each_found_once_and_a_box_picks_one(graph, shoot):
     (left, first), (right, second) = shoot(1, (-30, 0, 0)), shoot(2, (70, 0, 0), share=0.25)
     image = to_gray(np.hstack([left, right]))

@@ -77,6 +77,7 @@ def symmetric_people(rng, people, angles):
     )
 
 
+@pytest.mark.slow
 def test_a_learned_prior_recognises_the_other_side_from_one_view(rng):
     population = symmetric_people(rng, 200, rng.uniform(-1.3, 1.3, (200, 4, 1)))
     strangers = symmetric_people(rng, 20, np.tile([[-0.5], [1.0]], (20, 1, 1)))

@@ -121,6 +121,7 @@ def test_the_papers_joint_model_learns_unseen_peoples_state_means(rng):
 
 
 @pytest.mark.parametrize(("frames", "states"), [(hmm.column_strips, 4), (hmm.block_dct, (3, 3))])
+@pytest.mark.slow
 def test_hmm_galleries_score_save_and_forget_like_the_others(rng, tmp_path, frames, states):
     looks = rng.random((5, 1, 4, 4)).repeat(5, axis=2).repeat(5, axis=3)
     images = jnp.float32(looks + rng.normal(0, 0.05, (5, 3, 20, 20)))
@@ -165,6 +166,7 @@ def test_the_shared_space_matches_unseen_people_whatever_the_source(rng):
     assert scores.argmax(axis=1).tolist() == list(range(12))
 
 
+@pytest.mark.slow
 def test_mugshots_put_landmarks_on_the_same_rows_and_look_right(graph, shoot):
     @jax.jit
     def cut(image):

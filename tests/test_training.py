@@ -75,6 +75,7 @@ def test_a_cover_lies_on_its_part_of_the_face_at_any_pose(graph, shoot, kind, co
         assert on > 0.7 and off < 0.1, pose
 
 
+@pytest.mark.slow
 def test_a_cover_can_be_chosen_by_a_traced_index_and_not_by_a_wrong_name(graph, shoot):
     photo, truth = shoot(1, (20, 0, 0))
     image = to_gray(photo)
@@ -87,6 +88,7 @@ def test_a_cover_can_be_chosen_by_a_traced_index_and_not_by_a_wrong_name(graph, 
         draw(kind="scarf")
 
 
+@pytest.mark.slow
 def test_hard_cases_are_labelled_as_the_shipped_graph_sees_them(graph, shoot, rng):
     shots = [shoot(1, (yaw, 0, 0)) for yaw in (-60, 0, 30)]
     cut = jax.jit(portrait)
